@@ -1,0 +1,75 @@
+package cudart
+
+// Libraries opens the optional toolkit libraries. Where one is not installed
+// the error is a *MissingLibraryError.
+type Libraries interface {
+	// NewBLAS returns a cuBLAS handle whose work goes to stream.
+	NewBLAS(stream Stream) (BLAS, error)
+	// NewSolver returns a cuSOLVER handle whose work goes to stream.
+	NewSolver(stream Stream) (Solver, error)
+}
+
+// DataType is the type of a matrix's elements.
+type DataType int
+
+// The element types. FP8 is E4M3.
+const (
+	FP32 DataType = iota
+	FP64
+	FP16
+	BF16
+	FP8
+)
+
+// Size is the width of one element in bytes.
+func (t DataType) Size() int {
+	return [...]int{FP32: 4, FP64: 8, FP16: 2, BF16: 2, FP8: 1}[t]
+}
+
+// Product is the type in which a Gemm of t is written.
+func (t DataType) Product() DataType {
+	if t == FP8 {
+		return BF16
+	}
+	return t
+}
+
+// MathMode says how freely cuBLAS may trade precision for speed.
+type MathMode int
+
+// MathFast lets FP32 products run on the tensor cores as TF32. MathPedantic
+// keeps to the stated precision in every step.
+const (
+	MathDefault MathMode = iota
+	MathFast
+	MathPedantic
+)
+
+// Gemm is C = Alpha·op(A)·op(B) + Beta·C on dense column-major matrices, with
+// op(A) M×K and op(B) K×N. C has the type Type.Product(); sums are kept in
+// FP32, or FP64 for FP64. FP8 needs TransA and not TransB.
+type Gemm struct {
+	Type           DataType
+	Mode           MathMode
+	TransA, TransB bool
+	M, N, K        int
+	Alpha, Beta    float64
+	A, B, C        Ptr
+	Repeat         int // how many times to queue it; 0 means once
+}
+
+// BLAS is a cuBLAS handle, with cuBLASLt behind it for FP8.
+type BLAS interface {
+	// Gemm queues the product. The same call gives the same bits every time.
+	Gemm(Gemm) error
+	Close() error
+}
+
+// Solver is a cuSOLVER handle.
+type Solver interface {
+	// Solve waits for the solution of A·X = B, with A n×n and B n×columns,
+	// column-major, in FP32 or FP64. It leaves the LU factors in a and X in b.
+	// A singular A gives a *SingularError.
+	Solve(t DataType, n, columns int, a, b Ptr) error
+	Close() error
+}

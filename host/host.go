@@ -1,0 +1,104 @@
+// Package host reads the machine around the GPUs from /proc, /sys and the
+// kernel log. A reading that is absent is nil.
+package host
+
+import "time"
+
+// A Reader is a host, real or simulated.
+type Reader interface {
+	Info() (Info, error)
+	CPUStats() ([]CPUStat, error)
+	// Sensors lists every thermal zone and hwmon temperature, within a deadline.
+	Sensors() ([]Sensor, error)
+	Memory() (Memory, error)
+	// PCIDevices lists NVIDIA's GPUs and NVSwitches, whatever driver has them.
+	PCIDevices() ([]PCIDevice, error)
+	// Xids lists the kernel log's Xid and SXid lines, oldest first. An
+	// unreadable log is an error, never an empty list.
+	Xids() ([]Xid, error)
+	InfiniBand() ([]InfiniBandPort, error)
+}
+
+// Info describes the host.
+type Info struct {
+	Name      string   `json:"name"`
+	Kernel    *string  `json:"kernel"`
+	OS        *string  `json:"os"`
+	Arch      string   `json:"arch"`
+	CPUModel  *string  `json:"cpu_model"`
+	Sockets   *int     `json:"sockets"`
+	Cores     int      `json:"cores"` // logical, online
+	NUMANodes *int     `json:"numa_nodes"`
+	UptimeS   *float64 `json:"uptime_s"`
+}
+
+// CPUStat is the seconds that one core has spent in each state since boot.
+// Guest time is also counted in User, and GuestNice in Nice.
+type CPUStat struct {
+	Core      int     `json:"core"` // ids may have gaps
+	User      float64 `json:"user"`
+	Nice      float64 `json:"nice"`
+	System    float64 `json:"system"`
+	Idle      float64 `json:"idle"`
+	IOWait    float64 `json:"iowait"`
+	IRQ       float64 `json:"irq"`
+	SoftIRQ   float64 `json:"softirq"`
+	Steal     float64 `json:"steal"`
+	Guest     float64 `json:"guest"`
+	GuestNice float64 `json:"guest_nice"`
+}
+
+// A Sensor is one temperature.
+type Sensor struct {
+	ID        string   `json:"id"` // distinct: "hwmon2/temp1", "thermal_zone0"
+	Chip      string   `json:"chip"`
+	Label     *string  `json:"label"`
+	Socket    *int     `json:"socket"` // set where this is a CPU package's own temperature
+	TempC     *float64 `json:"temp_c"`
+	CriticalC *float64 `json:"critical_c"`
+}
+
+// Memory is the host's RAM.
+type Memory struct {
+	TotalBytes       uint64  `json:"total_bytes"`
+	AvailableBytes   uint64  `json:"available_bytes"` // the less of the kernel's estimate and the cgroup's room
+	CgroupLimitBytes *uint64 `json:"cgroup_limit_bytes"`
+}
+
+// A PCIDevice is an NVIDIA GPU or NVSwitch on the bus.
+type PCIDevice struct {
+	PCI      string  `json:"pci"`  // "0000:4e:00.0"
+	Kind     string  `json:"kind"` // "gpu" or "nvswitch"
+	DeviceID string  `json:"device_id"`
+	Driver   *string `json:"driver"` // "nvidia", "vfio-pci", or nil if unbound
+	// Initialized says whether the nvidia driver has brought the GPU up, even
+	// if a cgroup hides it from this process; nil if that cannot be told.
+	Initialized *bool `json:"initialized"`
+	NUMANode    *int  `json:"numa_node"`
+	LocalCPUs   []int `json:"local_cpus"`
+	// SlotGen and SlotWidth are the most that the port above the device can do.
+	SlotGen   *int `json:"slot_gen"`
+	SlotWidth *int `json:"slot_width"`
+}
+
+// An Xid is an error that the NVIDIA driver wrote to the kernel log.
+type Xid struct {
+	Time     time.Time `json:"time"`
+	PCI      string    `json:"pci"` // "0000:4e:00.0"
+	Code     int       `json:"code"`
+	Switch   bool      `json:"switch"`   // an NVSwitch's SXid
+	Nonfatal bool      `json:"nonfatal"` // the line says so
+	PID      *int      `json:"pid"`
+	Message  string    `json:"message"`
+}
+
+// An InfiniBandPort is one port of an adapter.
+type InfiniBandPort struct {
+	Device     string   `json:"device"`
+	Port       int      `json:"port"`
+	State      *string  `json:"state"` // "active", "down"...
+	LinkLayer  *string  `json:"link_layer"`
+	RateGbitS  *float64 `json:"rate_gbit_s"`
+	Errors     *uint64  `json:"errors"`
+	LinkDowned *uint64  `json:"link_downed"`
+}

@@ -1,0 +1,140 @@
+// Package event says what happened during a run, as plain types. The terminal
+// and every report format are views of one stream of these.
+package event
+
+import "time"
+
+// An Event is one fact. Exactly one of its pointers is set.
+type Event struct {
+	Time     time.Time `json:"time"`
+	Start    *Start    `json:"start,omitempty"`
+	Params   *Params   `json:"params,omitempty"`
+	GPU      *GPU      `json:"gpu,omitempty"`
+	Check    *Check    `json:"check,omitempty"`
+	Record   *Record   `json:"record,omitempty"`
+	Step     *Step     `json:"step,omitempty"`
+	Sample   *Sample   `json:"sample,omitempty"`
+	Progress *Progress `json:"progress,omitempty"`
+	Xid      *Xid      `json:"xid,omitempty"`
+	End      *End      `json:"end,omitempty"`
+}
+
+// A Sink receives events. Emit is safe for concurrent use.
+type Sink interface {
+	Emit(Event)
+}
+
+// Start opens a run.
+type Start struct {
+	Version   string `json:"version"`
+	Simulated bool   `json:"simulated"`
+	Host      string `json:"host"`
+	Recipe    string `json:"recipe"`
+	SHA256    string `json:"sha256"`
+}
+
+// GPU announces one of the run's GPUs. An absent text is empty.
+type GPU struct {
+	Index       int      `json:"index"` // nvidia-smi's
+	Name        string   `json:"name"`
+	UUID        string   `json:"uuid"`
+	PCI         string   `json:"pci"`
+	Serial      string   `json:"serial"`
+	PartNumber  string   `json:"part_number"`
+	VBIOS       string   `json:"vbios"`
+	Driver      string   `json:"driver"`
+	ModuleID    *int     `json:"module_id"`
+	PowerLimitW *float64 `json:"power_limit_w"`
+}
+
+// Status is the outcome of one check.
+type Status string
+
+// Fail blames the hardware; Error means that it could not be tested.
+const (
+	Pass  Status = "pass"
+	Warn  Status = "warn"
+	Fail  Status = "fail"
+	Error Status = "error"
+	Skip  Status = "skip"
+)
+
+// A Check is one judgement. It counts toward the verdict of GPU (the node as a
+// whole if nil) and never toward that of Peer, which only names the other end.
+type Check struct {
+	Name   string `json:"name"`
+	GPU    *int   `json:"gpu"`
+	Peer   *int   `json:"peer,omitempty"`
+	Status Status `json:"status"`
+	Value  Value  `json:"value"`
+	Limit  Value  `json:"limit"`
+	Unit   string `json:"unit"`
+	Detail string `json:"detail"`
+	Action string `json:"action"`
+}
+
+// A Record is a figure that is kept but not judged.
+type Record struct {
+	Name  string `json:"name"`
+	GPU   *int   `json:"gpu"`
+	Peer  *int   `json:"peer,omitempty"`
+	Value Value  `json:"value"`
+	Unit  string `json:"unit"`
+}
+
+// A Step is one workload call. It is emitted when it starts and again, with
+// the same ID and Done set, when it ends. Steps of background jobs overlap.
+type Step struct {
+	ID       int     `json:"id"`
+	Name     string  `json:"name"` // "stress.burn"
+	GPUs     []int   `json:"gpus"`
+	PlannedS float64 `json:"planned_s,omitempty"` // 0 if it runs until its work is done
+	Done     bool    `json:"done,omitempty"`
+	Verified []int   `json:"verified,omitempty"` // GPUs on which load ran and was found right
+}
+
+// A Sample is one reading of a GPU's sensors, taken while a step runs.
+type Sample struct {
+	GPU            int      `json:"gpu"`
+	PowerW         *float64 `json:"power_w,omitempty"`
+	TempC          *float64 `json:"temp_c,omitempty"`
+	MemoryTempC    *float64 `json:"memory_temp_c,omitempty"`
+	SMClockMHz     *float64 `json:"sm_clock_mhz,omitempty"`
+	MemoryClockMHz *float64 `json:"memory_clock_mhz,omitempty"`
+	Throttle       []string `json:"throttle,omitempty"`
+}
+
+// Progress is the state of a step on one GPU, about once per Sample.
+type Progress struct {
+	Step   int     `json:"step"`
+	GPU    int     `json:"gpu"`
+	Rate   float64 `json:"rate"`
+	Unit   string  `json:"unit"`   // "TFLOP/s", "GB/s", or empty where the step has no rate
+	Errors uint64  `json:"errors"` // wrong values so far
+}
+
+// An Xid is an error that the driver reported during the run.
+type Xid struct {
+	GPU  int `json:"gpu"`
+	Code int `json:"code"`
+}
+
+// Cause says why a run ended.
+type Cause string
+
+// The causes. A script that ran to its end, or called exit, is Completed.
+const (
+	Completed   Cause = "completed"
+	ScriptError Cause = "script_error" // the script or the command line is wrong
+	Untestable  Cause = "untestable"   // no driver, no GPU, or --timeout
+	Signalled   Cause = "signal"
+)
+
+// End closes a run. A journal without one was cut short.
+type End struct {
+	Cause   Cause  `json:"cause"`
+	Message string `json:"message,omitempty"`
+	Signal  int    `json:"signal,omitempty"`
+	Exit    int    `json:"exit,omitempty"` // the argument of the script's exit()
+	Strict  bool   `json:"strict,omitempty"`
+}

@@ -1,0 +1,107 @@
+package telemetry
+
+// Health is a GPU's error counters, flags and limits. Reading it makes no CUDA context.
+type Health struct {
+	ECC          ECC          `json:"ecc"`
+	Remap        Remap        `json:"remap"`
+	RetiredPages RetiredPages `json:"retired_pages"`
+	PCIe         PCIe         `json:"pcie"`
+	NVLinks      []NVLink     `json:"nvlinks"` // those that the driver reports, up or down
+	Fabric       Fabric       `json:"fabric"`
+	// RecoveryAction is none, gpu_reset, node_reboot, drain_p2p or drain_and_reset.
+	RecoveryAction *string   `json:"recovery_action"`
+	InfoROM        InfoROM   `json:"inforom"`
+	MIG            *bool     `json:"mig"`
+	Throttled      Throttled `json:"throttled"`
+	Limits         Limits    `json:"limits"`
+	// MemoryTotalBytes is dedicated memory; nil where it is shared with the host.
+	MemoryTotalBytes *uint64 `json:"memory_total_bytes"`
+	MemoryFreeBytes  *uint64 `json:"memory_free_bytes"`
+}
+
+// ECC counts errors since the driver loaded, except where a name says lifetime.
+type ECC struct {
+	Enabled               *bool         `json:"enabled"` // nil on a card without ECC
+	Correctable           *uint64       `json:"correctable"`
+	Uncorrectable         *uint64       `json:"uncorrectable"`
+	LifetimeCorrectable   *uint64       `json:"lifetime_correctable"`
+	LifetimeUncorrectable *uint64       `json:"lifetime_uncorrectable"`
+	Locations             []ECCLocation `json:"locations"`
+	SRAMThresholdExceeded *bool         `json:"sram_threshold_exceeded"`
+	Unrepairable          *bool         `json:"unrepairable"`
+	RepairPending         *bool         `json:"repair_pending"` // of a memory channel or a TPC
+}
+
+// ECCLocation counts the errors of one kind of memory: dram, sram, l1, l2, registers...
+type ECCLocation struct {
+	Location      string  `json:"location"`
+	Correctable   *uint64 `json:"correctable"`
+	Uncorrectable *uint64 `json:"uncorrectable"`
+}
+
+// Remap is the state of row remapping, from Ampere on.
+type Remap struct {
+	Correctable        *uint64 `json:"correctable"` // rows remapped for each cause
+	Uncorrectable      *uint64 `json:"uncorrectable"`
+	Pending            *bool   `json:"pending"`
+	Failed             *bool   `json:"failed"`
+	BanksWithoutSpares *uint64 `json:"banks_without_spares"`
+}
+
+// RetiredPages is what cards before Ampere have in place of Remap.
+type RetiredPages struct {
+	Correctable   *uint64 `json:"correctable"`
+	Uncorrectable *uint64 `json:"uncorrectable"`
+	Pending       *bool   `json:"pending"`
+}
+
+// PCIe is the link to the host. An idle link may run below its maximum.
+type PCIe struct {
+	Gen      *int    `json:"gen"`
+	MaxGen   *int    `json:"max_gen"`      // of card and slot together
+	CardGen  *int    `json:"card_max_gen"` // of the card alone
+	Width    *int    `json:"width"`
+	MaxWidth *int    `json:"max_width"`
+	Replays  *uint64 `json:"replays"`
+}
+
+// NVLink is one link.
+type NVLink struct {
+	Link     int      `json:"link"`
+	Up       bool     `json:"up"`
+	Errors   *uint64  `json:"errors"`  // replays, recoveries and CRC errors together
+	GByteS   *float64 `json:"gbyte_s"` // raw rate each way
+	ToSwitch *bool    `json:"to_switch"`
+}
+
+// Fabric is the GPU's registration with Fabric Manager; all nil without a fabric.
+type Fabric struct {
+	State   *string `json:"state"` // not_started, in_progress or completed
+	Healthy *bool   `json:"healthy"`
+	Status  *string `json:"status"` // the driver's words
+}
+
+// InfoROM is the card's own record of its configuration and errors.
+type InfoROM struct {
+	Version *string `json:"version"`
+	Valid   *bool   `json:"valid"`
+}
+
+// Throttled is the time that clocks were held down since the driver loaded.
+type Throttled struct {
+	PowerCapS        *float64 `json:"sw_power_cap_s"`
+	SyncBoostS       *float64 `json:"sync_boost_s"`
+	SoftwareThermalS *float64 `json:"sw_thermal_s"`
+	HardwareThermalS *float64 `json:"hw_thermal_s"`
+	PowerBrakeS      *float64 `json:"hw_power_brake_s"`
+}
+
+// Limits are the GPU's own. Temperatures are absolute, never margins.
+type Limits struct {
+	PowerW         *float64 `json:"power_w"`
+	DefaultPowerW  *float64 `json:"default_power_w"`
+	TempC          *float64 `json:"temp_c"` // the highest to operate at
+	MemoryTempC    *float64 `json:"memory_temp_c"`
+	SMClockMHz     *float64 `json:"sm_clock_mhz"`
+	MemoryClockMHz *float64 `json:"memory_clock_mhz"`
+}

@@ -1,0 +1,97 @@
+// Package telemetry reads GPUs through NVML and never changes them. A reading
+// that a card or driver lacks is nil. Any call may block for ever on a broken
+// driver, so callers set deadlines.
+package telemetry
+
+import (
+	"errors"
+	"time"
+)
+
+// The errors that callers tell apart.
+var (
+	// ErrNoDriver means that NVML is not installed, or cannot reach its kernel module.
+	ErrNoDriver = errors.New("no working NVIDIA driver")
+	// ErrLost means that the GPU has fallen off the bus.
+	ErrLost = errors.New("the GPU has fallen off the bus")
+	// ErrNeedsReset means that the driver will not use the GPU until it is reset.
+	ErrNeedsReset = errors.New("the GPU needs a reset")
+	// ErrNoAccess means that this process may not use the GPU, as under a cgroup.
+	ErrNoAccess = errors.New("no permission to use the GPU")
+)
+
+// A Library is an initialized NVML.
+type Library interface {
+	Versions() Versions
+	Count() (int, error)
+	// Device opens the GPU with nvidia-smi's index and starts to collect its Xids.
+	Device(index int) (Device, error)
+}
+
+// A Device is one GPU. A call fails as a whole only if the GPU cannot be reached.
+type Device interface {
+	Identity() (Identity, error)
+	Sample() (Sample, error)
+	Health() (Health, error)
+	// Processes lists the compute processes, this program's own included.
+	Processes() ([]Process, error)
+	// Xids returns the codes that have arrived since the last call, without waiting.
+	Xids() ([]int, error)
+	// Link names the path to a peer as nvidia-smi topo does: NV18, PIX, PXB, PHB, NODE, SYS; or is empty.
+	Link(peer Device) (string, error)
+}
+
+// Versions are the driver's. An unknown one is empty.
+type Versions struct {
+	Driver string // "580.178.04"
+	NVML   string
+	CUDA   string // "13.0"
+}
+
+// Identity is what does not change during a run.
+type Identity struct {
+	Name       string  `json:"name"`
+	UUID       string  `json:"uuid"`
+	PCI        string  `json:"pci"` // as in sysfs: "0000:4e:00.0"
+	Serial     *string `json:"serial"`
+	PartNumber *string `json:"part_number"`
+	VBIOS      *string `json:"vbios"`
+	Minor      *int    `json:"minor"`
+	ModuleID   *int    `json:"module_id"`
+}
+
+// The reasons for which a GPU holds its clocks down.
+const (
+	Idle              = "idle"
+	ApplicationClocks = "application_clocks"
+	PowerCap          = "sw_power_cap"
+	Slowdown          = "hw_slowdown"
+	SyncBoost         = "sync_boost"
+	SoftwareThermal   = "sw_thermal"
+	HardwareThermal   = "hw_thermal"
+	PowerBrake        = "hw_power_brake"
+	DisplayClocks     = "display_clocks"
+)
+
+// A Sample is one reading of the sensors, as the driver gave it.
+type Sample struct {
+	Time            time.Time `json:"time"` // set by the caller, from its clock
+	TempC           *float64  `json:"temp_c"`
+	MemoryTempC     *float64  `json:"memory_temp_c"`
+	PowerW          *float64  `json:"power_w"` // instant where the driver has it
+	PowerLimitW     *float64  `json:"power_limit_w"`
+	SMClockMHz      *float64  `json:"sm_clock_mhz"`
+	MemoryClockMHz  *float64  `json:"memory_clock_mhz"`
+	UtilizationPct  *float64  `json:"utilization_pct"`
+	MemoryUsedBytes *uint64   `json:"memory_used_bytes"`
+	PCIeGen         *int      `json:"pcie_gen"`
+	PCIeWidth       *int      `json:"pcie_width"`
+	Throttle        []string  `json:"throttle"`
+}
+
+// A Process computes on a GPU. In a container PID may be the host's.
+type Process struct {
+	PID         int     `json:"pid"`
+	Name        *string `json:"name"`
+	MemoryBytes *uint64 `json:"memory_bytes"`
+}
