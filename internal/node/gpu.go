@@ -1,0 +1,151 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"gpush/cudart"
+	"gpush/internal/clock"
+	"gpush/internal/event"
+	"gpush/internal/telemetry"
+	"gpush/internal/worker"
+	"gpush/internal/workload"
+)
+
+// readDeadline is a hundred times the slowest reading of a sound driver.
+const readDeadline = 10 * time.Second
+
+const actionReboot = "reboot the node"
+
+var errUnresponsive = errors.New("the driver is unresponsive")
+
+// A GPU is one of the run's GPUs.
+type GPU struct {
+	Index int // nvidia-smi's
+	telemetry.Identity
+
+	node        *Node
+	device      telemetry.Device
+	powerLimitW *float64
+	openErr     error
+
+	mu         sync.Mutex
+	stuck      bool         // an NVML call has not returned; another would only strand a thread too
+	unreadable event.Status // of the check that said so, if any
+	down       string       // why no more workloads are tried
+	xids       []Xid
+	excuse     time.Time // until when an Xid of the application kind is our own doing
+	worker     *worker.Worker
+	guests     []*worker.Worker // every worker that may have a context here
+	strangers  map[int]bool     // the PIDs seen while gpush had no context here
+	ownContext bool
+}
+
+func (g *GPU) String() string { return "GPU " + strconv.Itoa(g.Index) }
+
+func (g *GPU) describe(driver string) *event.GPU {
+	text := func(s *string) string {
+		if s == nil {
+			return ""
+		}
+		return *s
+	}
+	return &event.GPU{Index: g.Index, Name: g.Name, UUID: g.UUID, PCI: g.PCI, Serial: text(g.Serial),
+		PartNumber: text(g.PartNumber), VBIOS: text(g.VBIOS), Driver: driver, ModuleID: g.ModuleID, PowerLimitW: g.powerLimitW}
+}
+
+// CUDA returns the GPU as this process's CUDA driver sees it.
+func (g *GPU) CUDA(ctx context.Context) (cudart.Device, error) {
+	if _, err := g.node.Driver(ctx); err != nil {
+		return nil, err
+	}
+	for _, d := range g.node.cuda {
+		if d.UUID() == g.UUID {
+			return d, nil
+		}
+	}
+	return nil, Untestable(fmt.Errorf("CUDA does not list %v (%s): it is lost, or MIG is on", g, g.UUID))
+}
+
+// SetOwnContext says whether this process holds a context on the GPU, so that
+// it is not taken for another user's.
+func (g *GPU) SetOwnContext(held bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.ownContext = held
+}
+
+// Link names the path to peer as nvidia-smi topo does, or is empty if unknown.
+func (g *GPU) Link(ctx context.Context, peer *GPU) (string, error) {
+	if peer.device == nil {
+		return "", nil
+	}
+	link, _ := read(ctx, g, func() (string, error) { return g.device.Link(peer.device) })
+	return link, context.Cause(ctx)
+}
+
+// Valid reports whether the GPU still answers.
+func (g *GPU) Valid(ctx context.Context) bool {
+	_, err := read(ctx, g, func() (telemetry.Sample, error) { return g.device.Sample() })
+	return err == nil
+}
+
+// read makes an NVML call under a deadline. If the GPU cannot be reached it
+// records that, so a script that does not look cannot pass.
+func read[T any](ctx context.Context, g *GPU, call func() (T, error)) (T, error) {
+	var value T
+	g.mu.Lock()
+	err := g.openErr
+	if g.stuck {
+		err = errUnresponsive
+	}
+	g.mu.Unlock()
+	if err == nil {
+		value, err = clock.Call(ctx, g.node.Clock, readDeadline, func() (T, error) {
+			defer g.setStuck(false)
+			return call()
+		})
+	}
+	if errors.Is(err, clock.ErrTimeout) {
+		g.setStuck(true)
+		err = errUnresponsive
+	}
+	if err != nil && ctx.Err() == nil {
+		g.reportUnreadable(err)
+	}
+	return value, err
+}
+
+func (g *GPU) setStuck(stuck bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.stuck = stuck
+}
+
+func (g *GPU) reportUnreadable(err error) {
+	c := event.Check{Name: "gpu.reachable", GPU: &g.Index, Status: event.Error, Detail: err.Error()}
+	switch {
+	case errors.Is(err, telemetry.ErrLost):
+		c.Status, c.Action = event.Fail, "power the node off and reseat the card and its power cables; if it recurs, return the card"
+	case errors.Is(err, telemetry.ErrNeedsReset):
+		c.Status, c.Action = event.Fail, workload.ActionReset
+	case errors.Is(err, errUnresponsive):
+		c.Detail, c.Action = fmt.Sprintf("%v: NVML did not answer in %v", err, readDeadline), actionReboot
+	default:
+		c.Action = "in a container, restart it, since it may have lost its GPUs; otherwise reload the driver"
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.unreadable == event.Fail || g.unreadable == c.Status {
+		return
+	}
+	g.unreadable = c.Status
+	if c.Status == event.Fail || g.openErr != nil {
+		g.down = err.Error()
+	}
+	g.node.emit(event.Event{Check: &c})
+}

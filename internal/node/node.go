@@ -1,0 +1,149 @@
+// Package node is this machine's GPUs: which of them belong to the run, what
+// their sensors say, and the workloads that run on them. It lists them through
+// NVML and joins CUDA's view by UUID. Every call into the driver has a deadline.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"gpush/cudart"
+	"gpush/host"
+	"gpush/internal/clock"
+	"gpush/internal/event"
+	"gpush/internal/telemetry"
+	"gpush/internal/worker"
+	"gpush/internal/workload"
+)
+
+// ErrUntestable matches every error that means "could not test" and not "the
+// script is wrong": no driver, no GPU, a driver that does not answer.
+var ErrUntestable = errors.New("could not test")
+
+type untestableError struct{ error }
+
+func (untestableError) Is(target error) bool { return target == ErrUntestable }
+func (e untestableError) Unwrap() error      { return e.error }
+
+// Untestable marks err as matching ErrUntestable, and keeps its text.
+func Untestable(err error) error { return untestableError{err} }
+
+// Hardware is a machine, real or simulated.
+type Hardware struct {
+	Clock clock.Clock
+	Host  host.Reader
+	NVML  func() (telemetry.Library, error)
+	CUDA  func() (cudart.Driver, error) // for this process's own low-level calls
+	Spawn worker.Spawner
+	// Pace gives the grain of time for a workload that is planned to last so long.
+	Pace      func(time.Duration) workload.Pace
+	LookupEnv func(name string) (string, bool)
+}
+
+// A Node is the hardware of one run. It touches no driver until it is asked
+// about GPUs. Only the script's goroutine calls its methods, and those of its
+// GPUs' that do not say otherwise.
+type Node struct {
+	Hardware
+	events event.Sink
+	only   []string
+
+	listed  bool
+	gpus    []*GPU
+	others  int // GPUs that NVML counts and that are not the run's
+	library telemetry.Library
+	listErr error
+
+	driver cudart.Driver
+	cuda   []cudart.Device
+
+	mu      sync.Mutex
+	workers []*worker.Worker
+}
+
+// New returns a node that reports to events. only, unless nil, narrows the run
+// to the GPUs it names, as --gpus does.
+func New(hw Hardware, events event.Sink, only []string) *Node {
+	return &Node{Hardware: hw, events: events, only: only}
+}
+
+func (n *Node) emit(e event.Event) {
+	e.Time = n.Clock.Now()
+	n.events.Emit(e)
+}
+
+// Versions returns the driver's versions.
+func (n *Node) Versions(ctx context.Context) (telemetry.Versions, error) {
+	if _, err := n.GPUs(ctx); err != nil {
+		return telemetry.Versions{}, err
+	}
+	return n.library.Versions(), nil
+}
+
+// Driver initializes CUDA in this process, which only the low-level calls need.
+func (n *Node) Driver(ctx context.Context) (cudart.Driver, error) {
+	if n.driver != nil {
+		return n.driver, nil
+	}
+	type opened struct {
+		driver  cudart.Driver
+		devices []cudart.Device
+	}
+	o, err := clock.Call(ctx, n.Clock, startDeadline, func() (o opened, err error) {
+		if o.driver, err = n.CUDA(); err == nil {
+			o.devices, err = o.driver.Devices()
+		}
+		return o, err
+	})
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, clock.ErrTimeout):
+		return nil, Untestable(fmt.Errorf("%w: cuInit did not return in %v; %s", errUnresponsive, startDeadline, actionReboot))
+	case err != nil:
+		return nil, Untestable(fmt.Errorf("%w; %s", err, workload.Classify(err).Action))
+	}
+	n.driver, n.cuda = o.driver, o.devices
+	return n.driver, nil
+}
+
+// start spawns a worker that Close will end.
+func (n *Node) start(uuids []string) (*worker.Worker, error) {
+	w, err := worker.Start(n.Clock, n.Spawn, uuids)
+	if err == nil {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		n.workers = append(slices.DeleteFunc(n.workers, hasEnded), w)
+	}
+	return w, err
+}
+
+func hasEnded(w *worker.Worker) bool {
+	select {
+	case <-w.Gone():
+		return true
+	default:
+		return false
+	}
+}
+
+// exitGrace is how long a killed worker has to leave the GPU. One that is stuck
+// in the kernel is left behind, with SIGKILL pending.
+const exitGrace = 3 * time.Second
+
+// Close ends every worker. Call it once the report is written.
+func (n *Node) Close() {
+	n.mu.Lock()
+	workers := slices.Clone(n.workers)
+	n.mu.Unlock()
+	clock.Each(n.Clock, workers, func(_ int, w *worker.Worker) { n.retire(w) })
+}
+
+func (n *Node) retire(w *worker.Worker) {
+	w.Kill()
+	_ = n.Clock.Wait(context.Background(), w.Gone(), exitGrace)
+}

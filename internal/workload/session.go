@@ -1,0 +1,128 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A Job says where a workload runs.
+type Job struct {
+	GPU  string // its UUID
+	Pace Pace
+}
+
+// A Session is one run of a workload. It releases all that the workload made.
+type Session struct {
+	Job
+	rig     *Rig
+	stop    context.Context
+	started time.Time
+	report  func(Beat)
+
+	mu       sync.Mutex
+	last     Beat
+	releases []func() error
+}
+
+// NewSession returns a session that calls report as work completes, and ends
+// its workload early once stop is done.
+func (r *Rig) NewSession(stop context.Context, job Job, report func(Beat)) *Session {
+	return &Session{Job: job, rig: r, stop: stop, started: r.Clock.Now(), report: report}
+}
+
+// Last returns the latest Beat.
+func (s *Session) Last() Beat {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.last
+}
+
+// Run runs the workload with the given name and encoded Spec, and returns its
+// encoded figures, also after an error.
+func Run(s *Session, name string, spec json.RawMessage) (json.RawMessage, error) {
+	for _, h := range handlers() {
+		if h.name == name {
+			return h.run(s, spec)
+		}
+	}
+	return json.RawMessage("{}"), fmt.Errorf("no workload is named %q", name)
+}
+
+type handler struct {
+	name string
+	run  func(*Session, json.RawMessage) (json.RawMessage, error)
+}
+
+func handle[R any, S Spec[R]](spec S) handler {
+	return handler{spec.Name(), func(s *Session, encoded json.RawMessage) (json.RawMessage, error) {
+		var r R
+		err := json.Unmarshal(encoded, &spec)
+		if err == nil {
+			err = spec.Run(s, &r)
+		}
+		if released := s.release(); err == nil {
+			err = released
+		}
+		figures, encodeErr := json.Marshal(r)
+		if encodeErr != nil {
+			return json.RawMessage("{}"), encodeErr
+		}
+		return figures, err
+	}}
+}
+
+// onEnd has f called when the workload ends, before those given earlier.
+func (s *Session) onEnd(f func() error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.releases = append(s.releases, f)
+}
+
+func (s *Session) release() error {
+	var first error
+	for _, f := range slices.Backward(s.releases) {
+		if err := f(); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+func (s *Session) now() time.Time { return s.rig.Clock.Now() }
+
+func (s *Session) stopped() bool { return s.stop.Err() != nil }
+
+// over reports whether a workload that is to last d should queue no more work.
+// Set-up counts toward d.
+func (s *Session) over(d time.Duration) bool {
+	return s.stopped() || s.now().Sub(s.started) >= d
+}
+
+// beat reports a verified batch. An empty unit leaves the rate as it was.
+func (s *Session) beat(rate float64, unit string) {
+	s.update(func(b *Beat) {
+		b.Batches++
+		if unit != "" {
+			b.Rate, b.Unit = rate, unit
+		}
+	})
+}
+
+// alive reports completed work that verifies nothing.
+func (s *Session) alive() { s.update(func(*Beat) {}) }
+
+// wrong reports n more wrong values. where sums up all that there have been.
+func (s *Session) wrong(n uint64, where string) {
+	s.update(func(b *Beat) { b.Wrong, b.Where = b.Wrong+n, where })
+}
+
+func (s *Session) update(change func(*Beat)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.last)
+	s.report(s.last)
+}

@@ -1,0 +1,104 @@
+// Package workload loads a GPU and verifies every result against an answer that
+// the CPU derived. It is plain Go over the cudart interfaces, so the same code
+// runs on real and on simulated hardware.
+package workload
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"gpush/cudart"
+)
+
+// A Spec describes one workload, whose figures are an R.
+type Spec[R any] interface {
+	// Name is the first part of the names of its checks: "burn".
+	Name() string
+	// Run fills in r as it goes, so r is worth having even after an error.
+	// Wrong values are no error: the session counts them.
+	Run(s *Session, r *R) error
+}
+
+// Pace is the grain of time that suits the hardware.
+type Pace struct {
+	Batch  time.Duration // of one launch
+	Sample time.Duration // between two readings of the sensors
+}
+
+// realBatch keeps a stop quick, and the gaps between launches under 0.1%.
+const realBatch = 40 * time.Millisecond
+
+// RealPace is the pace of real hardware for a workload that is planned to last
+// d, or 0 if it lasts until its work is done.
+func RealPace(d time.Duration) Pace {
+	return Pace{realBatch, min(max(d/10, 100*time.Millisecond), time.Second)}
+}
+
+// Stretch is how many real batches one batch stands for: 1 on real hardware.
+func (p Pace) Stretch() int { return max(1, int(p.Batch/realBatch)) }
+
+// A Beat reports that the GPU has completed some work, and what the workload
+// has found so far.
+type Beat struct {
+	Batches uint64 // launches or copies whose results were checked
+	Wrong   uint64 // values among them
+	Where   string // the SM, address or link that is at fault
+	Rate    float64
+	Unit    string
+}
+
+// Blame says what a Failure means for the GPU.
+type Blame string
+
+// The kinds of failure.
+const (
+	Hardware    Blame = "hardware"    // the GPU is at fault
+	Untested    Blame = "untested"    // the GPU could not be tested
+	Unsupported Blame = "unsupported" // the GPU or the node lacks what was asked for
+)
+
+// A Failure is why a workload could not go on.
+type Failure struct {
+	Blame   Blame
+	Message string
+	Action  string
+	Sticky  bool // the process can make no more CUDA calls
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// ActionReset is the advice for a GPU that stopped working but gave no wrong result.
+const ActionReset = "reset the GPU (nvidia-smi -r) or reboot, and test again; if it recurs, return the card"
+
+func unsupportedf(format string, args ...any) *Failure {
+	return &Failure{Blame: Unsupported, Message: fmt.Sprintf(format, args...), Action: "choose another, or pass optional=True to skip it"}
+}
+
+// Classify says who is to blame for err. gpush's own kernels do not fault on a
+// sound GPU, so a fault in one is the hardware's; any other refusal is not.
+func Classify(err error) *Failure {
+	if f, ok := errors.AsType[*Failure](err); ok {
+		return f
+	}
+	f := &Failure{Blame: Untested, Message: err.Error()}
+	if missing, ok := errors.AsType[*cudart.MissingLibraryError](err); ok {
+		if missing.Library == "libcuda.so.1" {
+			f.Action = "install the NVIDIA driver's libraries; in a container, grant the compute capability"
+			return f
+		}
+		f.Blame, f.Action = Unsupported, "install "+missing.Library+", or set CUDA_HOME to a toolkit that has it"
+		return f
+	}
+	code := cudart.CodeOf(err)
+	f.Sticky, f.Action = code.Sticky(), code.Remedy()
+	switch {
+	case code == cudart.LaunchTimeout:
+		f.Action = "the display's watchdog stopped a kernel: stop the display server and test again"
+	case f.Sticky:
+		f.Blame, f.Action = Hardware, ActionReset
+	case f.Action == "":
+		f.Action = "look for the driver's messages in the kernel log, and test again"
+	}
+	return f
+}
