@@ -14,4 +14,5 @@ const (
 	ComputeCapabilityMajor       Attribute = 75
 	ComputeCapabilityMinor       Attribute = 76
 	MaxSharedMemoryPerBlockOptin Attribute = 97
+	MemoryPoolsSupported         Attribute = 115
 )

@@ -16,6 +16,8 @@ type Driver interface {
 	Version() int
 	// Devices lists the visible GPUs in CUDA's order, which is not nvidia-smi's.
 	Devices() ([]Device, error)
+	// Toolkit loads the optional libraries to learn their versions.
+	Toolkit() ToolkitVersions
 }
 
 // A Device is one GPU. Only Open makes a context on it.
@@ -61,6 +63,7 @@ type Memory interface {
 // On a device without pools it allocates and frees directly.
 type Pool interface {
 	PoolAlloc(size uint64) (Ptr, error)
+	// PoolFree does not wait for any Stream: no queued work may use the memory.
 	PoolFree(Ptr) error
 	PoolStats() (allocated, reserved uint64, err error)
 	PoolTrim() error

@@ -25,6 +25,7 @@ const (
 	JITCompilerNotFound   Code = 221
 	UnsupportedPTXVersion Code = 222
 	Contained             Code = 226
+	InvalidSource         Code = 300
 	OperatingSystem       Code = 304
 	NotFound              Code = 500
 	IllegalAddress        Code = 700
@@ -121,4 +122,12 @@ type SingularError struct {
 
 func (e *SingularError) Error() string {
 	return fmt.Sprintf("the matrix is singular: pivot %d is zero", e.Pivot)
+}
+
+// withLog adds a compiler's output to the *Error in err.
+func withLog(err error, log string) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.Log = log
+	}
+	return err
 }

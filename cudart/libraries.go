@@ -7,6 +7,27 @@ type Libraries interface {
 	NewBLAS(stream Stream) (BLAS, error)
 	// NewSolver returns a cuSOLVER handle whose work goes to stream.
 	NewSolver(stream Stream) (Solver, error)
+	// Compile builds CUDA C++ for this device with NVRTC. A mistake in it gives
+	// an *Error with the compiler's log.
+	Compile(Source) (Program, error)
+}
+
+// ToolkitVersions are the versions of the optional libraries, empty where one
+// is not installed.
+type ToolkitVersions struct{ Runtime, CuBLAS, CuSOLVER, NVRTC string }
+
+// A Source is CUDA C++.
+type Source struct {
+	Text    string
+	Kernel  string   // as C++ names it: "scale", "ns::scale<float>"
+	Defines []string // each "NAME=value"
+}
+
+// A Program is a compiled Source.
+type Program struct {
+	Kernel string // the kernel's name in PTX and Image
+	PTX    string
+	Image  string // for Executor.Load: machine code, or else the PTX
 }
 
 // DataType is the type of a matrix's elements.
@@ -37,7 +58,8 @@ func (t DataType) Product() DataType {
 // MathMode says how freely cuBLAS may trade precision for speed.
 type MathMode int
 
-// MathFast lets FP32 products run on the tensor cores as TF32. MathPedantic
+// MathFast lets FP32 products run on the tensor cores as TF32, and FP8
+// products keep partial sums there in fewer bits. MathPedantic
 // keeps to the stated precision in every step.
 const (
 	MathDefault MathMode = iota

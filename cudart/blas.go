@@ -1,0 +1,139 @@
+package cudart
+
+/*
+#include "shim.h"
+
+// Device addresses become pointers only here, out of sight of Go's collector.
+
+static unsigned set_workspace(scope in, blas_handle h, cu_ptr p, size_t size) {
+	return go_cublasSetWorkspace_v2(in, h, (void *)p, size);
+}
+
+static unsigned gemm(scope in, blas_handle h, unsigned ta, unsigned tb, int m, int n, int k, double alpha, double beta,
+		cu_ptr a, cu_ptr b, cu_ptr c, unsigned type, unsigned compute) {
+	float alpha32 = alpha, beta32 = beta;
+	int wide = type == CUDA_R_64F;
+	return go_cublasGemmEx(in, h, ta, tb, m, n, k, wide ? (void *)&alpha : &alpha32, (void *)a, type, ta ? k : m,
+		(void *)b, type, tb ? n : k, wide ? (void *)&beta : &beta32, (void *)c, type, m, compute, CUBLAS_GEMM_DEFAULT);
+}
+*/
+import "C"
+
+import (
+	"errors"
+	"math"
+	"sync"
+)
+
+// workspaceSize is what NVIDIA recommends for Hopper. A fixed workspace also
+// makes the choice of kernel, and so every bit of the result, repeatable.
+const workspaceSize = 32 << 20
+
+func blasStatuses() map[C.uint]status {
+	return map[C.uint]status{
+		C.CUBLAS_STATUS_NOT_INITIALIZED:  {NotInitialized, "the library could not start"},
+		C.CUBLAS_STATUS_ALLOC_FAILED:     {OutOfMemory, "out of memory"},
+		C.CUBLAS_STATUS_INVALID_VALUE:    {InvalidValue, "invalid argument"},
+		C.CUBLAS_STATUS_ARCH_MISMATCH:    {NotSupported, "not supported on this GPU"},
+		C.CUBLAS_STATUS_EXECUTION_FAILED: {Unknown, "a kernel could not be run"},
+		C.CUBLAS_STATUS_NOT_SUPPORTED:    {NotSupported, "not supported for this type and shape on this GPU"},
+	}
+}
+
+type blas struct {
+	session
+	mu        sync.Mutex
+	handle    C.blas_handle
+	workspace Ptr
+	lt        C.lt_handle
+	plan      *plan // of the last FP8 product
+}
+
+func (c *context) NewBLAS(on Stream) (BLAS, error) {
+	s, err := c.newSession(c.toolkit.blas, on)
+	if err != nil {
+		return nil, err
+	}
+	var handle C.blas_handle
+	if err := s.check("cublasCreate", C.go_cublasCreate_v2(s.scope, &handle)); err != nil {
+		return nil, err
+	}
+	b := &blas{session: s, handle: handle}
+	if err := b.setUp(); err != nil {
+		return nil, errors.Join(err, b.Close())
+	}
+	return b, nil
+}
+
+func (b *blas) setUp() (err error) {
+	// Setting the stream drops the workspace, so it comes first.
+	if err := b.check("cublasSetStream", C.go_cublasSetStream_v2(b.scope, b.handle, b.stream.handle)); err != nil {
+		return err
+	}
+	if b.workspace, err = b.stream.Alloc(workspaceSize); err != nil {
+		return err
+	}
+	return b.check("cublasSetWorkspace", C.set_workspace(b.scope, b.handle, C.cu_ptr(b.workspace), workspaceSize))
+}
+
+func (b *blas) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.dropPlan()
+	err := b.check("cublasDestroy", C.go_cublasDestroy_v2(b.scope, b.handle))
+	if b.lt != nil {
+		err = errors.Join(err, b.check("cublasLtDestroy", C.go_cublasLtDestroy(b.scope, b.lt)))
+	}
+	if b.workspace != 0 {
+		err = errors.Join(err, b.stream.Free(b.workspace))
+	}
+	return err
+}
+
+func (b *blas) Gemm(g Gemm) error {
+	if min(g.M, g.N, g.K) < 1 || max(g.M, g.N, g.K) > math.MaxInt32 {
+		return &Error{Call: "cublasGemmEx", Code: InvalidValue, Text: "m, n and k must be from 1 to 2147483647"}
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if g.Type == FP8 {
+		return b.gemmFP8(g)
+	}
+	mode, compute := arithmetic(g.Type, g.Mode)
+	if err := b.check("cublasSetMathMode", C.go_cublasSetMathMode(b.scope, b.handle, mode)); err != nil {
+		return err
+	}
+	element := [...]C.uint{FP32: C.CUDA_R_32F, FP64: C.CUDA_R_64F, FP16: C.CUDA_R_16F, BF16: C.CUDA_R_16BF}[g.Type]
+	for range max(g.Repeat, 1) {
+		result := C.gemm(b.scope, b.handle, operation(g.TransA), operation(g.TransB), C.int(g.M), C.int(g.N), C.int(g.K),
+			C.double(g.Alpha), C.double(g.Beta), C.cu_ptr(g.A), C.cu_ptr(g.B), C.cu_ptr(g.C), element, compute)
+		if err := b.check("cublasGemmEx", result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// arithmetic gives the handle's math mode and the product's compute type.
+func arithmetic(t DataType, m MathMode) (mode, compute C.uint) {
+	switch {
+	case m == MathPedantic && t == FP64:
+		return C.CUBLAS_PEDANTIC_MATH, C.CUBLAS_COMPUTE_64F_PEDANTIC
+	case m == MathPedantic:
+		return C.CUBLAS_PEDANTIC_MATH, C.CUBLAS_COMPUTE_32F_PEDANTIC
+	case t == FP64:
+		return C.CUBLAS_DEFAULT_MATH, C.CUBLAS_COMPUTE_64F
+	case t == FP32 && m == MathFast:
+		return C.CUBLAS_TF32_TENSOR_OP_MATH, C.CUBLAS_COMPUTE_32F_FAST_TF32
+	case t == FP32:
+		return C.CUBLAS_DEFAULT_MATH, C.CUBLAS_COMPUTE_32F
+	}
+	return C.CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION, C.CUBLAS_COMPUTE_32F
+}
+
+func operation(transposed bool) C.uint {
+	if transposed {
+		return C.CUBLAS_OP_T
+	}
+	return C.CUBLAS_OP_N
+}

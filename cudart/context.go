@@ -1,0 +1,111 @@
+package cudart
+
+// #include "shim.h"
+import "C"
+
+import (
+	"errors"
+	"sync"
+	"unsafe"
+)
+
+type context struct {
+	*driver
+	device *device
+	handle C.cu_context
+	scope  C.scope
+	// pool is nil on a device or driver without pools.
+	pool func() (C.cu_pool, error)
+
+	mu     sync.Mutex
+	pooled map[Ptr]uint64 // the sizes of live pool allocations, which the driver's reset would leave behind
+}
+
+func (d *device) Open() (Context, error) {
+	var handle C.cu_context
+	if err := d.driver.check("cuDevicePrimaryCtxRetain", C.go_cuDevicePrimaryCtxRetain(d.driver.scope, &handle, d.handle)); err != nil {
+		return nil, err
+	}
+	c := &context{driver: d.driver, device: d, handle: handle, scope: d.driver.scope, pooled: map[Ptr]uint64{}}
+	c.scope.context = C.uintptr_t(uintptr(unsafe.Pointer(handle)))
+	c.pool = sync.OnceValues(c.openPool)
+	return c, nil
+}
+
+func (c *context) Sync() error {
+	return c.check("cuCtxSynchronize", C.go_cuCtxSynchronize(c.scope))
+}
+
+func (c *context) Reset() error {
+	// After a fault, draining fails and the reset must still be tried.
+	drained := c.drainPool()
+	c.host.dropOwnedBy(c)
+	if err := c.check("cuDevicePrimaryCtxReset", C.go_cuDevicePrimaryCtxReset_v2(c.driver.scope, c.device.handle)); err != nil {
+		return err
+	}
+	return errors.Join(drained, c.check("cuDevicePrimaryCtxRelease", C.go_cuDevicePrimaryCtxRelease_v2(c.driver.scope, c.device.handle)))
+}
+
+func (c *context) EnablePeer(other Context) error  { return c.setPeer(other, true) }
+func (c *context) DisablePeer(other Context) error { return c.setPeer(other, false) }
+
+func (c *context) setPeer(other Context, enable bool) error {
+	peer, ok := other.(*context)
+	if !ok {
+		return foreign("cuCtxEnablePeerAccess", "context")
+	}
+	if peer.device.handle == c.device.handle {
+		return nil
+	}
+	var access C.cu_access
+	access.location._type, access.location.id = C.CU_MEM_LOCATION_TYPE_DEVICE, c.device.handle
+	if enable {
+		access.flags = C.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+		if status := C.go_cuCtxEnablePeerAccess(c.scope, peer.handle, 0); status != 0 && status != C.CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED {
+			return c.check("cuCtxEnablePeerAccess", status)
+		}
+	} else if status := C.go_cuCtxDisablePeerAccess(c.scope, peer.handle); status == C.CUDA_ERROR_PEER_ACCESS_NOT_ENABLED {
+		return nil
+	} else if status != 0 {
+		return c.check("cuCtxDisablePeerAccess", status)
+	}
+	pool, err := peer.pool()
+	if pool == nil {
+		return err
+	}
+	return c.check("cuMemPoolSetAccess", C.go_cuMemPoolSetAccess(peer.scope, pool, &access, 1))
+}
+
+func (c *context) Limit(l Limit) (uint64, error) {
+	var value C.size_t
+	status := C.go_cuCtxGetLimit(c.scope, &value, C.uint(l))
+	return uint64(value), c.check("cuCtxGetLimit", status)
+}
+
+func (c *context) SetLimit(l Limit, value uint64) error {
+	return c.check("cuCtxSetLimit", C.go_cuCtxSetLimit(c.scope, C.uint(l), C.size_t(value)))
+}
+
+func (c *context) CacheConfig() (CacheConfig, error) {
+	var config C.uint
+	status := C.go_cuCtxGetCacheConfig(c.scope, &config)
+	return CacheConfig(config), c.check("cuCtxGetCacheConfig", status)
+}
+
+func (c *context) SetCacheConfig(config CacheConfig) error {
+	return c.check("cuCtxSetCacheConfig", C.go_cuCtxSetCacheConfig(c.scope, C.uint(config)))
+}
+
+// A primary context always maps host memory, and the driver neither reports
+// that flag nor accepts it.
+
+func (c *context) Flags() (uint32, error) {
+	var flags C.uint
+	var active C.int
+	status := C.go_cuDevicePrimaryCtxGetState(c.scope, c.device.handle, &flags, &active)
+	return uint32(flags | C.CU_CTX_MAP_HOST), c.check("cuDevicePrimaryCtxGetState", status)
+}
+
+func (c *context) SetFlags(flags uint32) error {
+	return c.check("cuDevicePrimaryCtxSetFlags", C.go_cuDevicePrimaryCtxSetFlags_v2(c.scope, c.device.handle, C.uint(flags&^C.CU_CTX_MAP_HOST)))
+}

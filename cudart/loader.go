@@ -1,0 +1,47 @@
+package cudart
+
+/*
+#cgo LDFLAGS: -ldl
+#include <stdio.h>
+#include "shim.h"
+
+// open_table loads a library for good. dlerror is per thread, so it is read here.
+static uintptr_t open_table(const char *path, char *why, size_t size) {
+	void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+	table *t = library ? malloc(sizeof *t) : NULL;
+	if (!t) {
+		snprintf(why, size, "%s", library ? "out of memory" : dlerror());
+		return 0;
+	}
+#define X(name, args, ...) t->name = dlsym(library, #name);
+	FUNCTIONS(X)
+#undef X
+	return (uintptr_t)t;
+}
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"unsafe"
+)
+
+// dlopen loads a library by path or by name and returns the scope of its calls.
+func dlopen(path string) (C.scope, error) {
+	var why [1024]C.char
+	table := C.open_table(cString(path), &why[0], C.size_t(len(why)))
+	if table == 0 {
+		return C.scope{}, errors.New(C.GoString(&why[0]))
+	}
+	return C.scope{library: table}, nil
+}
+
+// cString is a terminated copy of s in Go's memory, good for the length of one call.
+func cString(s string) *C.char {
+	return (*C.char)(unsafe.Pointer(unsafe.StringData(s + "\x00")))
+}
+
+func missingSymbol(call, library string) error {
+	return &Error{Call: call, Code: NotSupported, Text: fmt.Sprintf("the installed %s lacks this function; install a newer one", library)}
+}

@@ -1,0 +1,139 @@
+package cudart
+
+/*
+#cgo noescape launch
+#cgo nocallback launch
+#include "shim.h"
+
+static unsigned launch(scope in, cu_stream stream, cu_function f, unsigned gx, unsigned gy, unsigned gz,
+		unsigned bx, unsigned by, unsigned bz, unsigned shared, unsigned char *params, size_t size, long repeat) {
+	void *extra[] = {(void *)CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, params, (void *)CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT, &size, NULL};
+	unsigned status;
+	do {
+		status = go_cuLaunchKernel(in, f, gx, gy, gz, bx, by, bz, shared, stream, NULL, size ? extra : NULL);
+		in.context = 0;
+	} while (!status && --repeat > 0);
+	return status;
+}
+*/
+import "C"
+
+import (
+	"fmt"
+	"time"
+	"unsafe"
+)
+
+type stream struct {
+	*context
+	handle C.cu_stream
+}
+
+func (c *context) NewStream(urgent bool) (Stream, error) {
+	var least, greatest C.int
+	if urgent {
+		if err := c.check("cuCtxGetStreamPriorityRange", C.go_cuCtxGetStreamPriorityRange(c.scope, &least, &greatest)); err != nil {
+			return nil, err
+		}
+	}
+	var handle C.cu_stream
+	if err := c.check("cuStreamCreateWithPriority", C.go_cuStreamCreateWithPriority(c.scope, &handle, C.CU_STREAM_NON_BLOCKING, greatest)); err != nil {
+		return nil, err
+	}
+	return &stream{c, handle}, nil
+}
+
+func (s *stream) Launch(l Launch) error {
+	f, ok := l.Function.(*function)
+	if !ok {
+		return foreign("cuLaunchKernel", "function")
+	}
+	size := len(l.Params)
+	if f.params >= 0 {
+		// The driver takes too few bytes in silence, and refuses even the padding that ends a struct.
+		if size < f.params || size >= f.params+8 {
+			return &Error{Call: "cuLaunchKernel", Code: InvalidValue, Text: fmt.Sprintf("%s takes %d bytes of arguments, got %d", f.name, f.params, size)}
+		}
+		size = f.params
+	}
+	return s.check("cuLaunchKernel", C.launch(s.scope, s.handle, f.handle,
+		C.uint(l.Grid.X), C.uint(max(l.Grid.Y, 1)), C.uint(max(l.Grid.Z, 1)),
+		C.uint(l.Block.X), C.uint(max(l.Block.Y, 1)), C.uint(max(l.Block.Z, 1)),
+		C.uint(l.Shared), (*C.uchar)(unsafe.SliceData(l.Params)), C.size_t(size), C.long(l.Repeat)))
+}
+
+func (s *stream) Copy(dst, src Ptr, size uint64) error {
+	return s.check("cuMemcpyAsync", C.go_cuMemcpyAsync(s.scope, C.cu_ptr(dst), C.cu_ptr(src), C.size_t(size), s.handle))
+}
+
+func (s *stream) Memset(dst Ptr, value uint32, width int, count uint64) error {
+	p, n := C.cu_ptr(dst), C.size_t(count)
+	switch width {
+	case 1:
+		return s.check("cuMemsetD8Async", C.go_cuMemsetD8Async(s.scope, p, C.uchar(value), n, s.handle))
+	case 2:
+		return s.check("cuMemsetD16Async", C.go_cuMemsetD16Async(s.scope, p, C.ushort(value), n, s.handle))
+	case 4:
+		return s.check("cuMemsetD32Async", C.go_cuMemsetD32Async(s.scope, p, C.uint(value), n, s.handle))
+	}
+	return &Error{Call: "cuMemsetAsync", Code: InvalidValue, Text: fmt.Sprintf("got width %d, want 1, 2 or 4", width)}
+}
+
+func (s *stream) Record(e Event) error {
+	mark, ok := e.(*event)
+	if !ok {
+		return foreign("cuEventRecord", "event")
+	}
+	return s.check("cuEventRecord", C.go_cuEventRecord(s.scope, mark.handle, s.handle))
+}
+
+func (s *stream) Sync() error {
+	return s.check("cuStreamSynchronize", C.go_cuStreamSynchronize(s.scope, s.handle))
+}
+
+func (s *stream) Close() error {
+	return s.check("cuStreamDestroy", C.go_cuStreamDestroy_v2(s.scope, s.handle))
+}
+
+// explain prefers the context's sticky error to a library's own, which only
+// says that something failed.
+func (s *stream) explain(call string, err error) error {
+	if err == nil {
+		return nil
+	}
+	if fault := s.check(call, C.go_cuStreamQuery(s.scope, s.handle)); CodeOf(fault).Sticky() {
+		return fault
+	}
+	return err
+}
+
+type event struct {
+	*context
+	handle C.cu_event
+}
+
+func (c *context) NewEvent() (Event, error) {
+	var handle C.cu_event
+	if err := c.check("cuEventCreate", C.go_cuEventCreate(c.scope, &handle, C.CU_EVENT_BLOCKING_SYNC)); err != nil {
+		return nil, err
+	}
+	return &event{c, handle}, nil
+}
+
+func (e *event) Sync() error {
+	return e.check("cuEventSynchronize", C.go_cuEventSynchronize(e.scope, e.handle))
+}
+
+func (e *event) Since(start Event) (time.Duration, error) {
+	from, ok := start.(*event)
+	if !ok {
+		return 0, foreign("cuEventElapsedTime", "event")
+	}
+	var ms C.float
+	status := C.go_cuEventElapsedTime(e.scope, &ms, from.handle, e.handle)
+	return time.Duration(float64(ms) * float64(time.Millisecond)), e.check("cuEventElapsedTime", status)
+}
+
+func (e *event) Close() error {
+	return e.check("cuEventDestroy", C.go_cuEventDestroy_v2(e.scope, e.handle))
+}
