@@ -1,0 +1,217 @@
+package report
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"gpush/internal/event"
+)
+
+// The caps that bound a report. What passes them is counted, never dropped.
+const (
+	maxAlike   = 100    // entries with one name, GPU, peer, status and unit
+	maxRepeats = 5_000  // length of a list from which every repeat is folded
+	maxEntries = 10_000 // length from which new names are folded too
+	maxFaults  = 20_000 // the same for checks that failed or could not be made
+	otherNames = "(others)"
+)
+
+// A builder applies events to a Report. All its state but the ending derives
+// from that Report, so a journal can be resumed from a snapshot.
+type builder struct {
+	Report
+	end             event.End
+	checks, records index
+}
+
+// A key is what makes entries repeats of each other. -1 is no GPU.
+type key struct {
+	name, unit string
+	gpu, peer  int
+	status     event.Status
+}
+
+func orNode(gpu *int) int {
+	if gpu == nil {
+		return -1
+	}
+	return *gpu
+}
+
+func checkKey(c event.Check) key {
+	return key{c.Name, c.Unit, orNode(c.GPU), orNode(c.Peer), c.Status}
+}
+
+func recordKey(r event.Record) key {
+	return key{name: r.Name, unit: r.Unit, gpu: orNode(r.GPU), peer: orNode(r.Peer)}
+}
+
+// An index holds, for each key of a list, how many entries have it and where the last is.
+type index map[key]struct{ entries, last int }
+
+func (x index) note(k key, position int) {
+	slot := x[k]
+	slot.entries, slot.last = slot.entries+1, position
+	x[k] = slot
+}
+
+// fold returns the position that takes one more k in a list of that length, or false if it is to be appended.
+func (x index) fold(k key, length int) (int, bool) {
+	slot, seen := x[k]
+	if seen && (slot.entries >= maxAlike || length >= maxRepeats) {
+		return slot.last, true
+	}
+	x.note(k, length)
+	return 0, false
+}
+
+func (x index) full(k key, length, limit int) bool { return length >= limit && x[k].entries == 0 }
+
+func newBuilder(at time.Time, s event.Start) *builder {
+	return resume(Report{
+		Head: Head{
+			Format: Format, Simulated: s.Simulated, Version: s.Version, Started: at.UTC(), Ended: at.UTC(),
+			Host: Host{s.Host}, Recipe: Recipe{s.Recipe, s.SHA256, event.Params{}},
+			Problems: []string{}, GPUs: []GPU{},
+		},
+		Checks: []Check{}, Records: []Record{}, Steps: []Step{}, Series: []Series{},
+	})
+}
+
+func resume(r Report) *builder {
+	b := &builder{Report: r, end: event.End{Cause: Unfinished}, checks: index{}, records: index{}}
+	for i, c := range r.Checks {
+		b.checks.note(checkKey(c.Check), i)
+	}
+	for i, rec := range r.Records {
+		b.records.note(recordKey(rec.Record), i)
+	}
+	return b
+}
+
+func (b *builder) add(e event.Event) {
+	now := e.Time.UTC() // drops the monotonic reading, which a journal would not have
+	if now.After(b.Ended) {
+		b.Ended = now
+	}
+	at := math.Round(max(now.Sub(b.Started), 0).Seconds()*1000) / 1000
+	switch {
+	case e.Params != nil && *e.Params != nil:
+		b.Recipe.Params = *e.Params
+	case e.GPU != nil:
+		b.gpu(e.GPU.Index).GPU = *e.GPU
+	case e.Check != nil:
+		b.addCheck(*e.Check, at)
+	case e.Record != nil:
+		b.addRecord(*e.Record)
+	case e.Step != nil:
+		b.addStep(*e.Step, at)
+	case e.Sample != nil:
+		b.series(e.Sample.GPU).addSample(*e.Sample, at)
+	case e.Progress != nil:
+		if i := b.running(e.Progress.Step); i >= 0 && e.Progress.Unit != "" {
+			b.series(e.Progress.GPU).add(b.Steps[i].Name, e.Progress.Unit, at, &e.Progress.Rate)
+		}
+	case e.Xid != nil:
+		b.series(e.Xid.GPU).addXid(e.Xid.Code, at)
+	case e.End != nil:
+		b.end = *e.End
+	}
+}
+
+// gpu returns the GPU with that index, making it up if it was never announced.
+func (b *builder) gpu(index int) *GPU {
+	i, ok := b.findGPU(index)
+	if !ok {
+		b.GPUs = slices.Insert(b.GPUs, i, GPU{GPU: event.GPU{Index: index}})
+	}
+	return &b.GPUs[i]
+}
+
+func (b *builder) addCheck(c event.Check, at float64) {
+	if c.GPU != nil {
+		b.gpu(*c.GPU)
+	}
+	limit := maxEntries
+	if c.Status == event.Fail || c.Status == event.Error {
+		limit = maxFaults
+	}
+	if b.checks.full(checkKey(c), len(b.Checks), limit) {
+		c = event.Check{Name: otherNames, GPU: c.GPU, Status: c.Status, Detail: "too many to list, from " + c.Name + " on"}
+	}
+	if i, ok := b.checks.fold(checkKey(c), len(b.Checks)); ok {
+		b.Checks[i].repeat(b.Checks[i].Value, c.Value)
+	} else {
+		b.Checks = append(b.Checks, Check{Check: c, AtS: at})
+	}
+}
+
+func (b *builder) addRecord(r event.Record) {
+	if b.records.full(recordKey(r), len(b.Records), maxEntries) {
+		r = event.Record{Name: otherNames, GPU: r.GPU}
+	}
+	if i, ok := b.records.fold(recordKey(r), len(b.Records)); ok {
+		b.Records[i].repeat(b.Records[i].Value, r.Value)
+	} else {
+		b.Records = append(b.Records, Record{Record: r})
+	}
+}
+
+func (r *Repeats) repeat(first, next event.Value) {
+	r.Count = r.Times() + 1
+	for _, v := range []event.Value{first, next} {
+		if x, ok := v.Number(); ok {
+			r.Range = r.Range.union(&Range{x, x})
+		}
+	}
+}
+
+// running returns the position of the step with that ID if it has not ended, or -1.
+func (b *builder) running(id int) int {
+	for i := len(b.Steps) - 1; i >= 0; i-- {
+		if b.Steps[i].ID == id && b.Steps[i].ToS == nil {
+			return i
+		}
+	}
+	return -1
+}
+
+func (b *builder) addStep(s event.Step, at float64) {
+	i := b.running(s.ID)
+	if i < 0 {
+		i = len(b.Steps)
+		b.Steps = append(b.Steps, Step{
+			ID: s.ID, Name: s.Name, GPUs: append([]int{}, s.GPUs...), PlannedS: s.PlannedS, FromS: at, Verified: []int{},
+		})
+	}
+	if !s.Done {
+		return
+	}
+	step := &b.Steps[i]
+	step.ToS, step.Verified = &at, append([]int{}, s.Verified...)
+	for _, index := range s.Verified {
+		b.gpu(index).LoadVerified = true
+	}
+	alike, last := 0, 0
+	for j, o := range b.Steps {
+		if j != i && o.ToS != nil && o.Name == step.Name && slices.Equal(o.GPUs, step.GPUs) && slices.Equal(o.Verified, step.Verified) {
+			alike, last = alike+1, j
+		}
+	}
+	if alike >= maxAlike || alike > 0 && len(b.Steps) > maxRepeats {
+		b.Steps[last].Count, b.Steps[last].ToS = max(b.Steps[last].Count, 1)+1, &at
+		b.Steps = slices.Delete(b.Steps, i, i+1)
+	}
+}
+
+func (b *builder) series(gpu int) *Series {
+	i := 0
+	for i < len(b.Series) && b.Series[i].GPU < gpu {
+		i++
+	}
+	if i == len(b.Series) || b.Series[i].GPU != gpu {
+		b.Series = slices.Insert(b.Series, i, Series{GPU: gpu, StepS: 1, Lines: []Line{}, Throttle: []Span{}, Xids: []XidMark{}})
+	}
+	return &b.Series[i]
+}

@@ -1,0 +1,222 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
+)
+
+// findings returns the checks with those statuses, in that order, with repeats of the same words counted.
+func (r *Report) findings(statuses ...event.Status) []Check {
+	type words struct {
+		key
+		detail, action string
+	}
+	var found []Check
+	for _, status := range statuses {
+		seen := map[words]int{}
+		for _, c := range r.Checks {
+			if c.Status != status {
+				continue
+			}
+			w := words{checkKey(c.Check), c.Detail, c.Action}
+			if i, ok := seen[w]; ok {
+				found[i].Count = found[i].Times() + c.Times()
+			} else {
+				seen[w] = len(found)
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+// subject names what a check is about: "GPU 3", "GPU 0 to GPU 1" or "node".
+func subject(gpu, peer *int) string {
+	s := "node"
+	if gpu != nil {
+		s = fmt.Sprintf("GPU %d", *gpu)
+	}
+	if peer != nil {
+		s += fmt.Sprintf(" to GPU %d", *peer)
+	}
+	return s
+}
+
+// show rounds a measured value, and leaves whole numbers and texts as they are.
+func show(v event.Value) string {
+	if x, ok := v.Number(); ok && strings.ContainsAny(v.String(), ".e") {
+		if x == float64(int64(x)) {
+			return fmt.Sprint(int64(x))
+		}
+		return view.Number(x)
+	}
+	return v.String()
+}
+
+// measure puts a check's value beside its limit: "12 wrong values (limit 0)".
+func measure(c event.Check) string {
+	if c.Value.IsNull() || c.Limit.IsNull() && c.Value.String() == "false" {
+		return ""
+	}
+	value, limit := show(c.Value), show(c.Limit)
+	if value == limit { // rounding must not hide a near miss
+		value, limit = c.Value.String(), c.Limit.String()
+	}
+	if c.Limit.IsNull() {
+		return view.Join(" ", value, c.Unit)
+	}
+	return view.Join(" ", value, c.Unit, "(limit "+limit+")")
+}
+
+// evidence is what a check found, without its name.
+func evidence(c Check) string {
+	s := view.Join(": ", measure(c.Check), c.Detail)
+	if c.Count > 1 {
+		s = view.Join(" ", s, fmt.Sprintf("(%d times)", c.Count))
+	}
+	return s
+}
+
+func describe(c Check) string {
+	return view.Join(": ", subject(c.GPU, c.Peer)+" "+c.Name, evidence(c))
+}
+
+// Part identifies a card to whoever has to find it or send it back.
+func (g *GPU) Part() string {
+	labelled := func(label, s string) string {
+		if s == "" {
+			return ""
+		}
+		return label + " " + s
+	}
+	var module string
+	if g.ModuleID != nil {
+		module = fmt.Sprintf("module %d", *g.ModuleID)
+	}
+	return view.Join(", ", g.Name, "serial "+cmp.Or(g.Serial, "n/a"), labelled("part", g.PartNumber), labelled("PCI", g.PCI), module, g.UUID)
+}
+
+// parts identifies the cards that a check names.
+func (h *Head) parts(c Check) []string {
+	var parts []string
+	for _, index := range []*int{c.GPU, c.Peer} {
+		if index != nil && h.GPU(*index) != nil {
+			parts = append(parts, fmt.Sprintf("GPU %d: %s", *index, h.GPU(*index).Part()))
+		}
+	}
+	return parts
+}
+
+// A note is a skip or a warning that may hold for several GPUs.
+type note struct {
+	Name, Text, Action string
+	gpus               []int
+}
+
+// Subject names the GPUs that n holds for.
+func (n note) Subject() string {
+	if len(n.gpus) == 0 {
+		return "node"
+	}
+	return view.GPUs(n.gpus)
+}
+
+// notes returns the checks with that status, those in the same words collapsed across GPUs.
+func (r *Report) notes(status event.Status) []note {
+	var notes []note
+	seen := map[[3]string]int{}
+	for _, c := range r.findings(status) {
+		text := evidence(c)
+		if c.Peer != nil && status != event.Skip {
+			text = view.Join(": ", fmt.Sprintf("to GPU %d", *c.Peer), text)
+		}
+		words := [3]string{c.Name, text, c.Action}
+		i, ok := seen[words]
+		if !ok {
+			i, seen[words] = len(notes), len(notes)
+			notes = append(notes, note{Name: c.Name, Text: text, Action: c.Action})
+		}
+		if c.GPU != nil {
+			notes[i].gpus = append(notes[i].gpus, *c.GPU)
+		}
+	}
+	return notes
+}
+
+// A Figure is a number that a run measured on a GPU.
+type Figure struct {
+	GPU        int
+	Name, Unit string
+}
+
+// Figures returns the range of every number among the GPUs' checks and records, over all repeats and peers.
+func (r *Report) Figures() map[Figure]Range {
+	figures := map[Figure]Range{}
+	add := func(gpu *int, name, unit string, v event.Value, repeats Repeats) {
+		span := repeats.Range
+		if x, ok := v.Number(); ok {
+			span = span.union(&Range{x, x})
+		}
+		if gpu == nil || span == nil {
+			return
+		}
+		f := Figure{*gpu, name, strings.TrimPrefix(unit, "°")}
+		if earlier, ok := figures[f]; ok {
+			span = span.union(&earlier)
+		}
+		figures[f] = *span
+	}
+	for _, c := range r.Checks {
+		add(c.GPU, c.Name, c.Unit, c.Value, c.Repeats)
+	}
+	for _, rec := range r.Records {
+		add(rec.GPU, rec.Name, rec.Unit, rec.Value, rec.Repeats)
+	}
+	return figures
+}
+
+// A column is a headline figure.
+type column struct {
+	Title, Unit string
+	name        string
+	worst       int // which end of its Range is shown
+}
+
+// headlines returns the headline figures that the run has, and a row of them for each GPU.
+func (r *Report) headlines() ([]column, [][]string) {
+	figures := r.Figures()
+	columns := slices.DeleteFunc([]column{
+		{"Burn", "TFLOP/s", "burn.rate", 0},
+		{"Power", "W", "burn.power", 0},
+		{"Temp", "C", "temperature.core", 1},
+		{"Memory", "GB/s", "memory.bandwidth", 0},
+		{"Tested", "%", "memory.coverage", 0},
+		{"In", "GB/s", "host_copy.to_gpu", 0},
+		{"Out", "GB/s", "host_copy.from_gpu", 0},
+		{"Peer", "GB/s", "peer_copy.rate", 0},
+	}, func(c column) bool {
+		return !slices.ContainsFunc(r.GPUs, func(g GPU) bool {
+			_, ok := figures[Figure{g.Index, c.name, c.Unit}]
+			return ok
+		})
+	})
+	rows := make([][]string, len(r.GPUs))
+	for i, g := range r.GPUs {
+		for _, c := range columns {
+			cell := "-"
+			if span, ok := figures[Figure{g.Index, c.name, c.Unit}]; ok {
+				cell = fmt.Sprintf("%.1f", span[c.worst])
+				if span[c.worst] >= 100 || c.Unit == "C" {
+					cell = fmt.Sprintf("%.0f", span[c.worst])
+				}
+			}
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	return columns, rows
+}

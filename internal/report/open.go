@@ -1,0 +1,123 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gpush/internal/event"
+)
+
+// maxFileBytes is far above what the caps let a run write: a week takes under 1 MiB as .json and 17 as .jsonl.
+const maxFileBytes = 64 << 20
+
+// Open reads a .json report or a .jsonl journal, even one cut short. An error names the file.
+func Open(path string) (*Report, error) { return open(path, true) }
+
+// OpenBrief is Open for a reader of many reports that has no use for their Series.
+func OpenBrief(path string) (*Report, error) { return open(path, false) }
+
+func open(path string, withSeries bool) (*Report, error) {
+	r, err := read(path, withSeries)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, bare(err))
+	}
+	return r, nil
+}
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+func read(path string, withSeries bool) (*Report, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case extension(path) != ".json" && extension(path) != ".jsonl":
+		return nil, errors.New("only a .json report or a .jsonl journal can be read")
+	case info.Size() > maxFileBytes:
+		return nil, fmt.Errorf("larger than the limit of %d MiB for a report", maxFileBytes>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	if len(data) == 0 {
+		return nil, errors.New("the file is empty")
+	}
+	if extension(path) == ".jsonl" {
+		return replay(data)
+	}
+	r := &Report{}
+	if withSeries {
+		err = decode(data, r, &r.Format)
+	} else {
+		err = decode(data, &struct {
+			*Report
+			Series skipped `json:"series"`
+		}{Report: r}, &r.Format)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, r.validate()
+}
+
+type skipped struct{}
+
+func (skipped) UnmarshalJSON([]byte) error { return nil }
+
+// decode reads data into v, of which format is a field. A newer format is named even if it does not fit v.
+func decode[T any](data []byte, v *T, format *int) error {
+	err := json.Unmarshal(data, v)
+	_, syntax := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case *format > Format:
+		return fmt.Errorf("format %d is newer than this gpush, which reads format %d", *format, Format)
+	case syntax:
+		return fmt.Errorf("damaged, or not UTF-8 JSON: %w", err)
+	case *format != Format:
+		return errors.New(`not a gpush report: it lacks "format": 1`)
+	case err != nil:
+		return fmt.Errorf("damaged: %w", err)
+	}
+	return nil
+}
+
+func validStatus(s event.Status) bool {
+	return s == event.Pass || s == event.Warn || s == event.Fail || s == event.Error || s == event.Skip
+}
+
+// validate checks what the views rely on.
+func (r *Report) validate() error {
+	verdicts := []Verdict{Pass, Fail, Error, None, Interrupted}
+	if !slices.Contains(verdicts, r.Verdict) {
+		return fmt.Errorf("not a gpush report: the verdict is %q", r.Verdict)
+	}
+	slices.SortStableFunc(r.GPUs, func(a, b GPU) int { return cmp.Compare(a.Index, b.Index) })
+	for _, g := range r.GPUs {
+		if !slices.Contains(verdicts, g.Verdict) {
+			return fmt.Errorf("damaged: GPU %d has the verdict %q", g.Index, g.Verdict)
+		}
+	}
+	for _, c := range r.Checks {
+		if !validStatus(c.Status) || r.Verdict == Pass && (c.Status == event.Fail || c.Status == event.Error) {
+			return fmt.Errorf("damaged: check %q has the status %q under the verdict %q", c.Name, c.Status, r.Verdict)
+		}
+	}
+	for _, s := range r.Series {
+		if s.StepS < 1 || s.StepS > 1e9 {
+			return fmt.Errorf("damaged: the series of GPU %d has a step of %g s", s.GPU, s.StepS)
+		}
+	}
+	r.Reason = cmp.Or(r.Reason, r.headline())
+	return nil
+}

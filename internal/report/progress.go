@@ -1,0 +1,216 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math/bits"
+	"slices"
+	"strconv"
+	"time"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
+)
+
+const (
+	frameInterval = 400 * time.Millisecond
+	plainInterval = 30 * time.Second // between plain lines, or a twentieth of the time so far
+	maxAlerts     = 200              // lines for warnings, and as many for each of failures and errors
+	maxStepLines  = 8                // for each workload; after that, for its 16th call, its 32nd...
+)
+
+// progress shows a run on stderr as it happens.
+type progress struct {
+	screen
+	color                               palette
+	live, quiet, interactive, simulated bool
+
+	started, shown time.Time
+	steps          []*liveStep
+	samples        map[int]event.Sample
+	calls          map[string]uint
+	repeats        map[key]int
+	alerts         map[event.Status]int
+}
+
+type liveStep struct {
+	event.Step
+	started time.Time
+	state   map[int]event.Progress
+}
+
+func newProgress(w io.Writer, o Options) *progress {
+	_, _, live := terminalSize(w)
+	return &progress{
+		screen: screen{w: w}, color: paletteFor(w), live: live, quiet: o.Quiet, interactive: o.Interactive,
+		simulated: o.Start.Simulated, started: o.Time, shown: o.Time,
+		samples: map[int]event.Sample{}, calls: map[string]uint{}, repeats: map[key]int{}, alerts: map[event.Status]int{},
+	}
+}
+
+func (p *progress) add(e event.Event) {
+	switch {
+	case e.Check != nil && e.Check.Status != event.Pass && e.Check.Status != event.Skip:
+		p.alert(e.Time, *e.Check)
+	case p.quiet:
+	case e.Xid != nil:
+		p.alert(e.Time, event.Check{Name: fmt.Sprintf("Xid %d", e.Xid.Code), GPU: &e.Xid.GPU, Status: event.Warn})
+	case e.Step != nil:
+		p.step(e.Time, *e.Step)
+	case e.Sample != nil:
+		p.tick(e.Time)
+		p.samples[e.Sample.GPU] = *e.Sample
+	case e.Progress != nil:
+		for _, s := range p.steps {
+			if s.ID == e.Progress.Step {
+				s.state[e.Progress.GPU] = *e.Progress
+			}
+		}
+		p.tick(e.Time)
+	}
+}
+
+func (p *progress) say(now time.Time, text string) {
+	if p.simulated {
+		text = "[simulated] " + text
+	}
+	if !p.live && !p.interactive {
+		text = now.UTC().Format(time.RFC3339) + " " + text
+	}
+	p.println(text)
+}
+
+// alert shows a check the first time that it goes wrong, and again the 10th, the 100th...
+func (p *progress) alert(now time.Time, c event.Check) {
+	if p.interactive {
+		p.say(now, p.color.label(c.Status)+view.Line(describe(Check{Check: c})))
+		return
+	}
+	if p.alerts[c.Status] >= maxAlerts {
+		return
+	}
+	k := checkKey(c)
+	p.repeats[k]++
+	n := p.repeats[k]
+	for n%10 == 0 {
+		n /= 10
+	}
+	if n != 1 {
+		return
+	}
+	p.say(now, p.color.label(c.Status)+view.Line(describe(Check{Check: c, Repeats: Repeats{Count: p.repeats[k]}})))
+	if p.alerts[c.Status]++; p.alerts[c.Status] == maxAlerts {
+		p.say(now, p.color.label(c.Status)+"no more of these will be shown; --report keeps them")
+	}
+}
+
+func (p *progress) step(now time.Time, s event.Step) {
+	p.steps = slices.DeleteFunc(p.steps, func(o *liveStep) bool { return o.ID == s.ID })
+	if !s.Done {
+		p.steps = append(p.steps, &liveStep{s, now, map[int]event.Progress{}})
+	}
+	if p.live {
+		p.redraw(now)
+		return
+	}
+	if s.Done {
+		return
+	}
+	p.calls[s.Name]++
+	n, text := p.calls[s.Name], s.Name
+	if n > maxStepLines && bits.OnesCount(n) != 1 {
+		return
+	}
+	if len(s.GPUs) > 0 {
+		text += " on " + view.GPUs(s.GPUs)
+	}
+	if s.PlannedS >= 1 {
+		text += " for " + view.Duration(seconds(s.PlannedS))
+	}
+	if n >= maxStepLines {
+		text += fmt.Sprintf(" (call %d; not all are shown)", n)
+	}
+	p.say(now, view.Line(text))
+	p.shown = now
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+func (p *progress) tick(now time.Time) {
+	since, elapsed := now.Sub(p.shown), now.Sub(p.started)
+	switch {
+	case p.live && p.simulated && since < elapsed/50: // virtual time outruns any terminal
+	case p.live && since >= frameInterval:
+		p.redraw(now)
+	case !p.live && since >= max(plainInterval, elapsed/20):
+		p.shown = now
+		for _, s := range p.steps {
+			p.say(now, view.Line(p.plainLine(now, s)))
+		}
+	}
+}
+
+func (s *liveStep) left(now time.Time) string {
+	if s.PlannedS == 0 {
+		return view.Duration(now.Sub(s.started)) + " so far"
+	}
+	return view.Duration(seconds(s.PlannedS)-now.Sub(s.started)) + " left"
+}
+
+// readings gives the rate, power, temperature and errors of some GPUs, each as a range.
+func (p *progress) readings(s *liveStep, gpus ...int) []string {
+	var rate, power, temp *Range
+	var unit string
+	var wrong uint64
+	widen := func(r **Range, x *float64) {
+		if x != nil {
+			*r = (*r).union(&Range{*x, *x})
+		}
+	}
+	for _, gpu := range gpus {
+		state := s.state[gpu]
+		if wrong += state.Errors; state.Unit != "" {
+			unit = state.Unit
+			widen(&rate, &state.Rate)
+		}
+		widen(&power, p.samples[gpu].PowerW)
+		widen(&temp, p.samples[gpu].TempC)
+	}
+	format := func(r *Range, unit string) string {
+		if r == nil {
+			return ""
+		}
+		digits := 0
+		if r[1] < 10 {
+			digits = 1
+		}
+		ends := []string{strconv.FormatFloat(r[0], 'f', digits, 64), strconv.FormatFloat(r[1], 'f', digits, 64)}
+		return view.Join("-", slices.Compact(ends)...) + " " + unit
+	}
+	errors := fmt.Sprintf("%d errors", wrong)
+	if wrong == 1 {
+		errors = "1 error"
+	}
+	return []string{format(rate, unit), format(power, "W"), format(temp, "C"), errors}
+}
+
+func (p *progress) plainLine(now time.Time, s *liveStep) string {
+	return s.Name + ": " + view.Join(", ", append(p.readings(s, s.GPUs...), s.left(now))...)
+}
+
+func (p *progress) redraw(now time.Time) {
+	var rows [][]string
+	for _, s := range p.steps {
+		for _, gpu := range s.GPUs {
+			rows = append(rows, slices.Concat([]string{subject(&gpu, nil), s.Name}, p.readings(s, gpu), []string{s.left(now)}))
+		}
+		if len(s.GPUs) == 0 {
+			rows = append(rows, []string{"host", s.Name, "", "", "", "", s.left(now)})
+		}
+	}
+	p.shown, p.block = now, view.Table(rows)
+	if p.simulated && len(rows) > 0 {
+		p.block = slices.Insert(p.block, 0, "[simulated]")
+	}
+	p.draw()
+}

@@ -1,0 +1,212 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
+)
+
+// Options say where a run is to be recorded and shown.
+type Options struct {
+	Paths []string // the --report arguments
+	// A nil writer discards. Pass the *os.File itself, or a terminal is not recognized.
+	Stdout, Stderr io.Writer
+	Quiet          bool
+	Interactive    bool // a REPL: every check that goes wrong is shown, and there is no summary
+	Start          event.Start
+	Time           time.Time // of the start
+}
+
+// A Recorder is the event.Sink of a run. It starts no goroutine and reads no clock.
+type Recorder struct {
+	mu       sync.Mutex
+	builder  *builder
+	outputs  []*output
+	progress *progress
+	stdout   io.Writer // for print and the summary
+	json     io.Writer // under --report -
+	closed   bool
+}
+
+// NewRecorder refuses paths that cannot take a report, and then leaves every
+// file as it was. Otherwise each holds an unfinished run until Close.
+func NewRecorder(o Options) (*Recorder, error) {
+	outputs, err := planOutputs(o.Paths, o.Start.Host, o.Time)
+	if err != nil {
+		return nil, err
+	}
+	stderr := cmp.Or(o.Stderr, io.Discard)
+	r := &Recorder{builder: newBuilder(o.Time, o.Start), outputs: outputs, progress: newProgress(stderr, o), stdout: cmp.Or(o.Stdout, io.Discard)}
+	if slices.Contains(o.Paths, "-") {
+		r.json, r.stdout = r.stdout, stderr
+	}
+	for _, out := range outputs {
+		if err := out.claim(r.builder.judge(), entry{Event: event.Event{Time: o.Time, Start: &o.Start}}); err != nil {
+			for _, out := range outputs {
+				out.release()
+			}
+			return nil, unwritable(out.name, err)
+		}
+	}
+	return r, nil
+}
+
+// Emit implements event.Sink. Start and End belong to NewRecorder and Close
+// and are ignored here, as is everything after Close.
+func (r *Recorder) Emit(e event.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.closed || e.Start != nil || e.End != nil {
+		return
+	}
+	e = finite(e)
+	r.builder.add(e)
+	r.log(entry{Event: e})
+	for _, o := range r.outputs {
+		if r.begun() {
+			o.dropEarlier()
+		}
+		if o.journal.file != nil && o.journal.room < 0 {
+			// If this fails the journal is still whole, and grows until the next try.
+			_ = o.journal.restart(o.path, entry{Event: event.Event{Time: e.Time}, Snapshot: r.builder.judge()})
+		}
+	}
+	r.progress.add(e)
+}
+
+func (r *Recorder) begun() bool { return !r.builder.idle() || len(r.builder.Records) > 0 }
+
+// log appends to the journals.
+func (r *Recorder) log(e entry) {
+	for _, o := range r.outputs {
+		if o.journal.file == nil {
+			continue
+		}
+		if err := o.journal.append(e); err != nil {
+			o.journal.retract()
+			o.journal.close()
+			r.problem(o.name, err)
+		}
+	}
+}
+
+func (r *Recorder) problem(name string, err error) {
+	text := unwritable(name, err).Error()
+	r.builder.Problems = append(r.builder.Problems, text)
+	r.progress.say(r.builder.Ended, r.progress.color.label(event.Error)+view.Line(text))
+	r.log(entry{Event: event.Event{Time: r.builder.Ended}, Problem: text})
+}
+
+// Stdout returns the writer for the script's print, which keeps clear of the
+// live progress. It goes to stderr under --report -, and nowhere under --quiet.
+func (r *Recorder) Stdout() io.Writer { return printer{r} }
+
+type printer struct{ *Recorder }
+
+func (p printer) Write(data []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.progress.quiet || len(data) == 0 {
+		return len(data), nil
+	}
+	p.progress.erase()
+	n, err := p.stdout.Write(data)
+	p.progress.midLine = data[len(data)-1] != '\n'
+	p.progress.draw()
+	return n, err
+}
+
+// SetPrompting takes the live progress of background jobs off the terminal while a REPL uses it.
+func (r *Recorder) SetPrompting(prompting bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress.hidden = prompting
+	r.progress.draw()
+}
+
+// Close ends the run at the time given, writes the files, prints end.Message
+// and the summary, and returns the report and the exit status. A second call only returns them.
+func (r *Recorder) Close(now time.Time, end event.End) (*Report, int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.closed {
+		r.closed = true
+		r.progress.block = nil
+		r.progress.draw()
+		r.finish(event.Event{Time: now, End: &end})
+		r.print(r.builder.judge())
+	}
+	return &r.builder.Report, r.builder.ExitCode
+}
+
+func (r *Recorder) finish(end event.Event) {
+	r.builder.add(end)
+	if end.End.Cause == event.ScriptError && !r.begun() { // refused: earlier evidence is worth more
+		r.outputs = slices.DeleteFunc(r.outputs, func(o *output) bool {
+			if o.earlier != "" {
+				o.release()
+			}
+			return o.earlier != ""
+		})
+	}
+	for _, o := range r.outputs {
+		o.dropEarlier()
+	}
+	r.log(entry{Event: end})
+	r.writeFiles()
+	if r.json != nil {
+		data, err := r.builder.judge().JSON()
+		if err == nil {
+			_, err = r.json.Write(data)
+		}
+		if err != nil {
+			r.problem("on stdout", err)
+			r.writeFiles()
+		}
+	}
+	for _, o := range r.outputs {
+		o.journal.close()
+	}
+}
+
+// writeFiles starts over when a file fails, since that changes the verdict in the others.
+func (r *Recorder) writeFiles() {
+	report := r.builder.judge()
+	for _, o := range r.outputs {
+		if o.render == nil || o.failed {
+			continue
+		}
+		if err := o.write(report); err != nil {
+			o.failed = true
+			if o.written {
+				_ = os.Remove(o.path) // it holds a verdict that no longer stands
+			}
+			r.problem(o.name, err)
+			r.writeFiles()
+			return
+		}
+		o.written = true
+	}
+}
+
+func (r *Recorder) print(report *Report) {
+	if report.Message != "" {
+		r.progress.println(view.Lines(report.Message))
+	}
+	color, text := paletteFor(r.stdout), ""
+	switch {
+	case r.progress.quiet:
+		text = report.Reason + "\n"
+	case !report.idle() && !r.progress.interactive:
+		text = "\n" + report.summary(color)
+	case report.ExitCode == exitUntestable && report.Strict && report.Message == "":
+		r.progress.println(report.Reason)
+	}
+	_, _ = io.WriteString(r.stdout, text) // the exit status carries the verdict to a reader that has gone
+}

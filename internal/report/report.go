@@ -1,0 +1,136 @@
+// Package report turns the events of a run into a verdict, and shows it on the
+// terminal and in every file format. docs/reports.md describes them.
+package report
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gpush/internal/event"
+)
+
+// Format is the version of the report and the journal. Adding a field does not change it.
+const Format = 1
+
+// A Verdict is the conclusion about a run or a GPU.
+type Verdict string
+
+// The verdicts. Only a run can be Interrupted.
+const (
+	Pass        Verdict = "pass"
+	Fail        Verdict = "fail"
+	Error       Verdict = "error"
+	None        Verdict = "none"
+	Interrupted Verdict = "interrupted"
+)
+
+// Unfinished is the Cause of a run that is still going, or that died without a word.
+const Unfinished event.Cause = "unfinished"
+
+// A Report is all that is kept of a run.
+type Report struct {
+	Head
+	Checks  []Check  `json:"checks"`
+	Records []Record `json:"records"`
+	Steps   []Step   `json:"steps"`
+	Series  []Series `json:"series"`
+}
+
+// Head is the part of a Report whose size does not depend on the length of the run.
+type Head struct {
+	Format    int         `json:"format"`
+	Verdict   Verdict     `json:"verdict"`
+	ExitCode  int         `json:"exit_code"`
+	Reason    string      `json:"reason"` // the verdict in one line
+	Cause     event.Cause `json:"cause"`
+	Message   string      `json:"message"` // a script's error, or why nothing could be tested
+	Strict    bool        `json:"strict"`
+	Simulated bool        `json:"simulated"`
+	Version   string      `json:"version"`
+	Started   time.Time   `json:"started"`
+	Ended     time.Time   `json:"ended"` // of an unfinished run, the last sign of life
+	Host      Host        `json:"host"`
+	Recipe    Recipe      `json:"recipe"`
+	// Problems tells of reports that could not be written and of damage to the journal.
+	Problems []string `json:"problems"`
+	GPUs     []GPU    `json:"gpus"` // by index
+}
+
+// Host is the node.
+type Host struct {
+	Name string `json:"name"`
+}
+
+// Recipe is the script that ran.
+type Recipe struct {
+	Name   string       `json:"name"`
+	SHA256 string       `json:"sha256"`
+	Params event.Params `json:"params"`
+}
+
+// GPU is one of the run's GPUs.
+type GPU struct {
+	event.GPU
+	Verdict Verdict `json:"verdict"`
+	// LoadVerified says that some workload ran on it and was found right. A later failure shows in Verdict.
+	LoadVerified bool `json:"load_verified"`
+}
+
+// A Check is a judgement and, past the caps, its repeats.
+type Check struct {
+	event.Check
+	AtS float64 `json:"at_s"` // since the run started
+	Repeats
+}
+
+// A Record is an unjudged figure and, past the caps, its repeats.
+type Record struct {
+	event.Record
+	Repeats
+}
+
+// Repeats is set on an entry that stands for several. Its other fields are those of the first.
+type Repeats struct {
+	Count int    `json:"count,omitempty"`
+	Range *Range `json:"range,omitempty"` // of the values that were numbers
+}
+
+// Times returns how many checks or records the entry stands for.
+func (r Repeats) Times() int { return max(r.Count, 1) }
+
+// A Step is a workload call or, if Count is set, that many with the same outcome.
+type Step struct {
+	ID       int      `json:"id"`
+	Name     string   `json:"name"`
+	GPUs     []int    `json:"gpus"`
+	PlannedS float64  `json:"planned_s"`
+	FromS    float64  `json:"from_s"`
+	ToS      *float64 `json:"to_s"` // nil if it never ended
+	Verified []int    `json:"verified"`
+	Count    int      `json:"count,omitempty"`
+}
+
+// GPU returns the GPU with nvidia-smi's index, or nil.
+func (h *Head) GPU(index int) *GPU {
+	if i, ok := h.findGPU(index); ok {
+		return &h.GPUs[i]
+	}
+	return nil
+}
+
+func (h *Head) findGPU(index int) (int, bool) {
+	return slices.BinarySearchFunc(h.GPUs, index, func(g GPU, index int) int { return cmp.Compare(g.Index, index) })
+}
+
+// tally counts checks by status.
+func (r *Report) tally() map[event.Status]int {
+	n := map[event.Status]int{}
+	for _, c := range r.Checks {
+		n[c.Status] += c.Times()
+	}
+	return n
+}
+
+// idle reports whether the run has judged and loaded nothing.
+func (r *Report) idle() bool { return len(r.Checks) == 0 && len(r.Steps) == 0 }

@@ -1,0 +1,127 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
+)
+
+// maxListed bounds each list of the summary. The report files have the rest.
+const maxListed = 100
+
+// Summary is the text that ends a run: the GPUs, what was skipped, what is wrong, and the verdict.
+func (r *Report) Summary() string { return r.summary(false) }
+
+func (r *Report) summary(color palette) string {
+	var b strings.Builder
+	title := fmt.Sprintf("%s on %s, %s", cmp.Or(r.Recipe.Name, "gpush"), cmp.Or(r.Host.Name, "this node"), view.Duration(r.Ended.Sub(r.Started)))
+	if r.Simulated {
+		title += " (simulated: no figure here was measured)"
+	}
+	b.WriteString(view.Line(title) + "\n")
+	for _, section := range [][]string{r.gpuTable(color), r.noteLines(color), r.faultLines(color)} {
+		if len(section) > 0 {
+			b.WriteString("\n" + strings.Join(section, "\n") + "\n")
+		}
+	}
+	b.WriteString("\n" + color.paint(string(r.Verdict), view.Line(r.Reason)) + "\n")
+	return b.String()
+}
+
+func (r *Report) gpuTable(color palette) []string {
+	if len(r.GPUs) == 0 {
+		return nil
+	}
+	// One model goes above the table, which then stays near 100 columns.
+	var lines []string
+	mixed := slices.ContainsFunc(r.GPUs, func(g GPU) bool { return g.Name != r.GPUs[0].Name })
+	if g := r.GPUs[0]; !mixed && g.Name != "" {
+		lines = append(lines, view.Line(view.Join(", driver ", g.Name, g.Driver)))
+	}
+	columns, figures := r.headlines()
+	titles, units := []string{"GPU", "Verdict", "PCI", "Serial", "Load"}, make([]string, 5)
+	for _, c := range columns {
+		titles, units = append(titles, c.Title), append(units, c.Unit)
+	}
+	if mixed {
+		titles = append(titles, "Model")
+	}
+	rows := [][]string{titles}
+	if len(columns) > 0 {
+		rows = append(rows, units)
+	}
+	for i, g := range r.GPUs {
+		row := append([]string{strconv.Itoa(g.Index), string(g.Verdict), cmp.Or(g.PCI, "-"), cmp.Or(g.Serial, "-"), g.Load()}, figures[i]...)
+		if mixed {
+			row = append(row, g.Name)
+		}
+		rows = append(rows, row)
+	}
+	table := view.Table(rows)
+	for i, g := range r.GPUs {
+		line, verdict := &table[len(table)-len(r.GPUs)+i], string(g.Verdict)
+		*line = strings.Replace(*line, verdict, color.paint(verdict, verdict), 1)
+	}
+	return append(lines, table...)
+}
+
+// Load says in a word whether the GPU saw verified load.
+func (g *GPU) Load() string {
+	if g.LoadVerified {
+		return "verified"
+	}
+	return "no"
+}
+
+func (r *Report) noteLines(color palette) []string {
+	var lines []string
+	for _, status := range []event.Status{event.Skip, event.Warn} {
+		notes := r.notes(status)
+		for _, n := range notes[:min(len(notes), maxListed)] {
+			lines = append(lines, color.label(status)+view.Line(view.Join(": ", n.Subject()+" "+n.Name, n.Text)))
+			if n.Action != "" && status == event.Warn {
+				lines = append(lines, "      Action: "+view.Line(n.Action))
+			}
+		}
+		lines = append(lines, overflow(len(notes))...)
+	}
+	return lines
+}
+
+func (r *Report) faultLines(color palette) []string {
+	var lines []string
+	for _, problem := range r.Problems {
+		lines = append(lines, color.label(event.Error)+view.Line(problem))
+	}
+	notes := r.notes(event.Error) // no part is to blame, and the cause is often the same for all
+	for _, n := range notes[:min(len(notes), maxListed)] {
+		lines = append(lines, color.label(event.Error)+view.Line(view.Join(": ", n.Subject()+" "+n.Name, n.Text)))
+		if n.Action != "" {
+			lines = append(lines, "      Action: "+view.Line(n.Action))
+		}
+	}
+	lines = append(lines, overflow(len(notes))...)
+	failures := r.findings(event.Fail)
+	for _, c := range failures[:min(len(failures), maxListed)] {
+		lines = append(lines, color.label(c.Status)+view.Line(describe(c)))
+		for _, part := range r.parts(c) {
+			lines = append(lines, "      "+view.Line(part))
+		}
+		if c.Action != "" {
+			lines = append(lines, "      Action: "+view.Line(c.Action))
+		}
+	}
+	return append(lines, overflow(len(failures))...)
+}
+
+func overflow(n int) []string {
+	if n <= maxListed {
+		return nil
+	}
+	return []string{fmt.Sprintf("      and %d more, which --report keeps", n-maxListed)}
+}

@@ -1,0 +1,169 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
+)
+
+// The exit statuses. A signal gives exitSignal plus its number.
+const (
+	exitFail       = 1
+	exitUsage      = 2
+	exitUntestable = 3
+	exitSignal     = 128
+)
+
+// maxReason keeps the one-line verdict readable in sinfo -R.
+const maxReason = 240
+
+// judge draws the verdicts from the events so far. The result shares the builder's memory.
+func (b *builder) judge() *Report {
+	r := &b.Report
+	r.Cause, r.Message, r.Strict = b.end.Cause, b.end.Message, b.end.Strict
+	for i := range r.GPUs {
+		r.GPUs[i].Verdict = r.gpuVerdict(r.GPUs[i].Index)
+	}
+	var why string
+	r.Verdict, r.ExitCode, why = r.outcome(b.end)
+	r.Reason = view.Clip(view.Line(fmt.Sprintf("%s: %s", r.headline(), why)), maxReason)
+	return r
+}
+
+// headline is the verdict as it is shown: "PASS", "FAIL (simulated)".
+func (h *Head) headline() string {
+	if h.Simulated {
+		return strings.ToUpper(string(h.Verdict)) + " (simulated)"
+	}
+	return strings.ToUpper(string(h.Verdict))
+}
+
+func (r *Report) gpuVerdict(index int) Verdict {
+	has := func(status event.Status) bool {
+		return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == status && c.GPU != nil && *c.GPU == index })
+	}
+	cutShort := slices.ContainsFunc(r.Steps, func(s Step) bool { return s.ToS == nil && slices.Contains(s.GPUs, index) })
+	switch {
+	case has(event.Fail):
+		return Fail
+	case has(event.Error), r.Strict && has(event.Warn), cutShort, r.Cause != event.Completed, len(r.Problems) > 0:
+		return Error
+	case has(event.Pass), has(event.Warn):
+		return Pass
+	}
+	return None
+}
+
+// outcome applies the order of precedence: a signal, then 1, 2, 3, then the script's own status.
+func (r *Report) outcome(end event.End) (Verdict, int, string) {
+	n := r.tally()
+	open := slices.IndexFunc(r.Steps, func(s Step) bool { return s.ToS == nil })
+	exited := fmt.Sprintf("the script called exit(%d)", end.Exit)
+	switch {
+	case end.Cause == event.Signalled:
+		return Interrupted, exitSignal + end.Signal, view.Join("; ", fmt.Sprintf("stopped by signal %d", end.Signal), r.first(event.Fail))
+	case n[event.Fail] > 0 && end.Cause == Unfinished:
+		return Fail, exitFail, "unfinished run; " + r.first(event.Fail)
+	case n[event.Fail] > 0:
+		return Fail, exitFail, r.first(event.Fail)
+	case end.Exit == exitFail:
+		return Fail, exitFail, exited
+	case end.Cause == event.ScriptError:
+		return Error, exitUsage, cmp.Or(gist(end.Message), "the script is wrong")
+	case end.Exit == exitUsage, end.Exit < 0, end.Exit > 255: // 256 would reach the shell as 0
+		return Error, exitUsage, exited
+	case end.Cause == Unfinished:
+		return Error, exitUntestable, view.Join("; ", "unfinished run: it is still going, or was killed", strings.Join(r.Problems, "; "))
+	case end.Cause != event.Completed:
+		line, _, _ := strings.Cut(end.Message, "\n")
+		return Error, exitUntestable, cmp.Or(line, "could not test")
+	case n[event.Error] > 0:
+		return Error, exitUntestable, r.first(event.Error)
+	case len(r.Problems) > 0:
+		return Error, exitUntestable, r.Problems[0]
+	case open >= 0:
+		return Error, exitUntestable, r.Steps[open].Name + " never ended"
+	case end.Strict && n[event.Warn] > 0:
+		return Error, exitUntestable, "warning under --strict: " + r.first(event.Warn)
+	case end.Strict && n[event.Pass] == 0:
+		return Error, exitUntestable, "no check was made, under --strict"
+	case end.Exit != 0:
+		return Error, end.Exit, exited
+	case n[event.Pass]+n[event.Warn] == 0:
+		return None, 0, "no check was made"
+	}
+	return Pass, 0, r.passed(n)
+}
+
+// gist picks the line that states a script's error: the one that ends a backtrace, or else the first.
+func gist(message string) string {
+	lines := strings.Split(strings.TrimSpace(message), "\n")
+	if strings.HasPrefix(lines[0], "Traceback") {
+		for _, line := range lines[1:] {
+			if !strings.HasPrefix(line, " ") {
+				return line
+			}
+		}
+	}
+	return lines[0]
+}
+
+// first tells of the first check with that status, and counts the rest.
+func (r *Report) first(status event.Status) string {
+	found := r.findings(status)
+	if len(found) == 0 {
+		return ""
+	}
+	c, more := found[0], ""
+	var gpus []int
+	for _, o := range found {
+		if o.GPU != nil {
+			gpus = append(gpus, *o.GPU)
+		}
+	}
+	if len(found) > 1 {
+		more = fmt.Sprintf(" (and %d more)", len(found)-1)
+		if slices.ContainsFunc(gpus, func(g int) bool { return g != orNode(c.GPU) }) {
+			more = fmt.Sprintf(" (and %d more; %s in all)", len(found)-1, view.GPUs(gpus))
+		}
+	}
+	return view.Clip(describe(c), maxReason-80) + more
+}
+
+func (r *Report) passed(n map[event.Status]int) string {
+	passed, loaded := 0, 0
+	for _, g := range r.GPUs {
+		if g.Verdict == Pass {
+			passed++
+			if g.LoadVerified {
+				loaded++
+			}
+		}
+	}
+	var gpus, warnings, skips string
+	if passed > 0 {
+		gpus = view.Count(passed, "GPU")
+		if passed < len(r.GPUs) {
+			gpus = fmt.Sprintf("%d of %d GPUs", passed, len(r.GPUs))
+		}
+		switch loaded {
+		case passed:
+			gpus += " under verified load"
+		case 0:
+			gpus += " without load"
+		default:
+			gpus += fmt.Sprintf(" (%d under verified load)", loaded)
+		}
+	}
+	if n[event.Warn] > 0 {
+		warnings = view.Count(n[event.Warn], "warning")
+	}
+	if n[event.Skip] > 0 {
+		skips = fmt.Sprintf("%d skipped", n[event.Skip])
+	}
+	return view.Join(", ", gpus, view.Count(n[event.Pass], "check")+" passed", warnings, skips)
+}
