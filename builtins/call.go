@@ -1,0 +1,136 @@
+package builtins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"go.starlark.net/starlark"
+)
+
+// A Call is one call of a builtin, or one reading of an attribute.
+type Call struct {
+	*Env
+	// Ctx ends on a signal, on --timeout, and on Ctrl-C in the REPL. Work that
+	// outlives the call starts from Env.Background instead.
+	Ctx context.Context
+
+	decl     *Decl
+	recv     starlark.Value
+	values   []starlark.Value // by parameter; nil where left out
+	extra    []starlark.Tuple // for **kwargs
+	unpacked bool
+}
+
+// A builtin is a function, or a method with its receiver.
+type builtin struct {
+	env  *Env
+	decl *Decl
+	recv starlark.Value
+}
+
+func (b *builtin) Name() string          { return b.decl.FullName() }
+func (b *builtin) String() string        { return "<built-in " + b.decl.Usage() + ">" }
+func (b *builtin) Type() string          { return "builtin_function_or_method" }
+func (b *builtin) Freeze()               {}
+func (b *builtin) Truth() starlark.Bool  { return true }
+func (b *builtin) Hash() (uint32, error) { return starlark.String(b.decl.Sig).Hash() }
+
+// CallInternal is the wrapper that every call passes through.
+func (b *builtin) CallInternal(_ *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (result starlark.Value, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			result, err = nil, fmt.Errorf("internal error, a bug in gpush: %v", p)
+		}
+		if _, placed := err.(*starlark.EvalError); err != nil && !placed { //nolint:errorlint // only a callback's own error
+			err = fmt.Errorf("%s: %w", b.Name(), err)
+		}
+	}()
+	c := &Call{Env: b.env, Ctx: b.env.ctx, decl: b.decl, recv: b.recv}
+	if c.Ctx.Err() != nil {
+		return nil, context.Cause(c.Ctx)
+	}
+	if b.decl.Callable() {
+		sig := b.decl.Signature()
+		if c.values, c.extra, err = sig.bind(args, kwargs); err == nil {
+			err = sig.complete(c.values)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := b.env.admit(b.decl.module); err != nil {
+		return nil, err
+	}
+	value, err := b.decl.Impl.call(c)
+	if err != nil {
+		return nil, err
+	}
+	if len(c.values) > 0 && !c.unpacked {
+		panic("the arguments were not unpacked")
+	}
+	return c.Value(value), nil
+}
+
+// Usage is the signature under the full name.
+func (d *Decl) Usage() string { return d.FullName() + d.Sig[len(d.Name()):] }
+
+// member returns the function that d declares, or the value of the attribute.
+func (e *Env) member(d *Decl, recv starlark.Value) (starlark.Value, error) {
+	b := &builtin{e, d, recv}
+	if d.Callable() {
+		return b, nil
+	}
+	return b.CallInternal(nil, nil, nil)
+}
+
+// An object gives a Go type the members that its Module declares. The type
+// embeds it, sets it with Env.object, and adds a String method. json.encode
+// writes its attributes, unless it has a MarshalJSON method.
+type object struct {
+	env    *Env
+	module *Module
+	self   starlark.Value
+}
+
+func (e *Env) object(self starlark.Value) object {
+	return object{e, e.Catalog.TypeOf(reflect.TypeOf(self)), self}
+}
+
+func (o *object) declaration() *Module  { return o.module }
+func (o *object) Type() string          { return o.module.Name }
+func (o *object) Freeze()               {}
+func (o *object) Truth() starlark.Bool  { return true }
+func (o *object) Hash() (uint32, error) { return 0, errors.New("unhashable type: " + o.Type()) }
+func (o *object) AttrNames() []string   { return o.module.Names() }
+
+func (o *object) Attr(name string) (starlark.Value, error) {
+	d := o.module.Member(name)
+	if d == nil {
+		return nil, errors.New(NoMember(o.module.Name, name, o.AttrNames()))
+	}
+	return o.env.member(d, o.self)
+}
+
+// NoMember words the mistake of asking for a member that is not there.
+func NoMember(owner, name string, names []string) string {
+	return fmt.Sprintf("%s has no .%s%s", owner, name, Choices(name, names))
+}
+
+// A namespace is the value of a name such as gpu.
+type namespace struct{ object }
+
+func (n *namespace) Type() string   { return "module" }
+func (n *namespace) String() string { return fmt.Sprintf("<module %s: see help(%[1]s)>", n.module.Name) }
+
+type callableNamespace struct {
+	*namespace
+	call *builtin
+}
+
+func (n callableNamespace) Name() string { return n.call.Name() }
+
+func (n callableNamespace) CallInternal(t *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	return n.call.CallInternal(t, args, kwargs)
+}

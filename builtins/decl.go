@@ -1,0 +1,191 @@
+// Package builtins is the API that recipes see. A builtin unpacks its
+// arguments, calls plain Go, and returns a Go value, which is converted.
+//
+// One Decl holds all that is known about a builtin, and feeds the call itself,
+// help(), completion, lint and docs/reference.md:
+//
+//	{
+//		Sig:     `alloc(size, dtype="f32")`,
+//		Doc:     "Returns a buffer of `size` bytes.",
+//		Example: `gpu.device().alloc("1MiB")`,
+//		Impl: Method(func(d *Device, c *Call) (*Buffer, error) {
+//			var size Size
+//			var dtype string // "f32" comes from Sig
+//			if err := c.Unpack(&size, OneOf(&dtype, "f32", "f64")); err != nil {
+//				return nil, err
+//			}
+//			...
+//		}),
+//	}
+//
+// Decls make up a Module, which takes one line in modules.go.
+package builtins
+
+import (
+	"reflect"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"gpush/internal/node"
+)
+
+// A Module is a namespace such as gpu, the members of a type such as Device,
+// or, with no name, names at the top level. Modules of one name are merged, so
+// that several files can add to it.
+type Module struct {
+	Name    string
+	Doc     string
+	Of      reflect.Type // for a type: the Go type of its values, which embed object
+	Call    *Decl        // what calling the namespace itself does, as in check(...)
+	Members []Decl
+	Loads   bool // its calls load the hardware, so the parameters must be settled first
+	Pure    bool // its calls touch no hardware, so they may run for --help
+}
+
+// A Decl declares a function, method, attribute or constant.
+type Decl struct {
+	// Sig is a bare name for an attribute or constant. Otherwise it reads like
+	// a def, with *args, a lone * and **kwargs. See Call.Unpack for defaults.
+	Sig string
+	// Doc is Markdown, and starts with one sentence that can stand alone.
+	Doc string
+	// Example is a script, which the tests run on the simulator.
+	Example string
+	// NeedsGPU marks an example that the simulator cannot run.
+	NeedsGPU bool
+	Impl     Impl
+	// Returns is the usual type of the result where Impl can only say
+	// starlark.Value or any, as when background=True gives a job instead.
+	Returns reflect.Type
+
+	module *Module
+	sig    *Signature
+}
+
+// Impl is the Go behind a Decl. Its result, of any type that Env.Value takes,
+// tells lint and the reference which fields there are. A builtin with no
+// result returns starlark.NoneType.
+type Impl struct {
+	call    func(*Call) (any, error)
+	returns reflect.Type
+}
+
+// Func implements a function.
+func Func[R any](f func(c *Call) (R, error)) Impl {
+	return Impl{func(c *Call) (any, error) { return f(c) }, reflect.TypeFor[R]()}
+}
+
+// Method implements a method of T, or an attribute that can fail.
+func Method[T starlark.Value, R any](f func(recv T, c *Call) (R, error)) Impl {
+	return Func(func(c *Call) (R, error) { return f(c.recv.(T), c) })
+}
+
+// Attr implements an attribute of T.
+func Attr[T starlark.Value, R any](f func(recv T) R) Impl {
+	return Func(func(c *Call) (R, error) { return f(c.recv.(T)), nil })
+}
+
+// Const implements a constant.
+func Const[R any](value R) Impl {
+	return Func(func(*Call) (R, error) { return value, nil })
+}
+
+// Name is the name within the module.
+func (d *Decl) Name() string {
+	name, _, _ := strings.Cut(d.Sig, "(")
+	return name
+}
+
+// FullName is the name in messages and in help(): "gpu.count", "Device.alloc".
+func (d *Decl) FullName() string {
+	if d.module.Name == "" || d == d.module.Call {
+		return d.Name()
+	}
+	return d.module.Name + "." + d.Name()
+}
+
+// Callable tells functions and methods from attributes and constants.
+func (d *Decl) Callable() bool { return strings.HasSuffix(d.Sig, ")") }
+
+// Signature returns the parameters of a callable. Parsing waits for the first
+// use, to keep start-up short.
+func (d *Decl) Signature() *Signature {
+	if d.sig == nil {
+		d.sig = parseSignature(d.Sig)
+	}
+	return d.sig
+}
+
+// Result is the Go type that a call, or reading the attribute, gives.
+func (d *Decl) Result() reflect.Type {
+	if d.Returns != nil {
+		return d.Returns
+	}
+	return d.Impl.returns
+}
+
+// Member returns the declaration of that name, or nil.
+func (m *Module) Member(name string) *Decl {
+	for i := range m.Members {
+		if rest, ok := strings.CutPrefix(m.Members[i].Sig, name); ok && (rest == "" || rest[0] == '(') {
+			return &m.Members[i]
+		}
+	}
+	return nil
+}
+
+// Names lists the members in the order of their declaration.
+func (m *Module) Names() []string {
+	names := make([]string, len(m.Members))
+	for i := range m.Members {
+		names[i] = m.Members[i].Name()
+	}
+	return names
+}
+
+// A Catalog is every declaration that a script can reach. It is not safe for
+// concurrent use.
+type Catalog []*Module
+
+// NewCatalog returns the standard modules and the extra ones.
+func NewCatalog(extra ...Module) Catalog {
+	var c Catalog
+	for _, m := range append(modules(), extra...) {
+		for i := range m.Members {
+			m.Members[i].module = &m
+		}
+		if m.Call != nil {
+			m.Call.module = &m
+		}
+		if first := c.Module(m.Name); first != nil {
+			first.Members = append(first.Members, m.Members...)
+		} else {
+			c = append(c, &m)
+		}
+	}
+	return c
+}
+
+// Module returns the namespace or type of that name, or nil.
+func (c Catalog) Module(name string) *Module {
+	for _, m := range c {
+		if m.Name == name {
+			return m
+		}
+	}
+	return nil
+}
+
+// TypeOf returns the module that declares the members of t, or nil.
+func (c Catalog) TypeOf(t reflect.Type) *Module {
+	if t == reflect.TypeFor[*node.GPU]() {
+		t = reflect.TypeFor[*Device]()
+	}
+	for _, m := range c {
+		if m.Of == t && t != nil {
+			return m
+		}
+	}
+	return nil
+}

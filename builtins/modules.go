@@ -1,0 +1,16 @@
+package builtins
+
+// modules lists every declaration, in the order of the reference page.
+func modules() []Module {
+	return []Module{
+		deviceType(),
+
+		jsonModule(),
+		timeModule(),
+	}
+}
+
+// state is what the modules keep during a run. Its zero value is ready for use.
+type state struct {
+	devices map[int]*Device // by index, so that a GPU is always the same value
+}

@@ -1,0 +1,266 @@
+package builtins
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"gpush/internal/units"
+)
+
+const (
+	maxItems    = 1 << 24                   // in a list that a builtin takes
+	maxDuration = 10 * 365 * 24 * time.Hour // so that sums of durations cannot overflow
+)
+
+// Unpack stores the arguments in dst, which has one destination for each
+// parameter of the signature, in its order.
+//
+// An optional argument that is left out, or is None, takes the signature's
+// default if that is a number, string or bool. Any other default (None, best,
+// []) leaves the destination as it is, except that devices=all means what it says.
+//
+// A destination is a pointer to:
+//
+//	bool, string
+//	int                    0 to 2^31-1
+//	int64, uint64          their whole range
+//	float64                an int or float, finite and not negative
+//	Number                 the same, of either sign
+//	Size, time.Duration    not negative
+//	*Device, *node.GPU     a Device, an index, a UUID or a PCI address
+//	[]*Device, []*node.GPU one or a list of those, without duplicates
+//	starlark.Value, starlark.Callable, *starlark.Dict, *Buffer...
+//	starlark.Tuple         for *args
+//	[]starlark.Tuple       for **kwargs
+//	a starlark.Unpacker
+//	[]T                    a list of any of these; one item counts as a list
+//	*T                     any of these, staying nil if left out
+//
+// or it is the result of OneOf, Between or Positive.
+func (c *Call) Unpack(dst ...any) error {
+	sig := c.decl.Signature()
+	if len(dst) != len(sig.params) {
+		panic(fmt.Sprintf("%d destinations for %s", len(dst), c.decl.Sig))
+	}
+	c.unpacked = true
+	for i := range sig.params {
+		p, v := &sig.params[i], c.values[i]
+		if v == nil || v == starlark.None && p.optional {
+			v = p.literal
+		}
+		var err error
+		switch {
+		case i == sig.rest:
+			*dst[i].(*starlark.Tuple) = v.(starlark.Tuple)
+		case i == sig.keywords:
+			*dst[i].(*[]starlark.Tuple) = c.extra
+		case v != nil:
+			err = c.Convert(v, dst[i])
+		case p.word != "":
+			if err := c.defaultDevices(p.word, dst[i]); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("for %s: %w", p.name, err)
+		}
+	}
+	return nil
+}
+
+// Given reports whether the call has an argument, other than None, for a parameter.
+func (c *Call) Given(name string) bool {
+	i := slices.IndexFunc(c.decl.Signature().params, func(p parameter) bool { return p.name == name })
+	return c.values[i] != nil && c.values[i] != starlark.None
+}
+
+// Convert stores one value in a destination of the kinds that Unpack takes.
+func (c *Call) Convert(v starlark.Value, dst any) error {
+	if done, err := c.convertDevices(v, dst); done {
+		return err
+	}
+	switch dst := dst.(type) {
+	case Checked:
+		return dst(c, v)
+	case *int:
+		return unpackInt(v, dst, 0, math.MaxInt32)
+	case *int64:
+		return unpackInt(v, dst, math.MinInt64, math.MaxInt64)
+	case *uint64:
+		return unpackInt(v, dst, 0, math.MaxUint64)
+	case *float64:
+		if err := (*Number)(dst).Unpack(v); err != nil || *dst >= 0 {
+			return err
+		}
+		return fmt.Errorf("got %s, want 0 or more", v)
+	case *time.Duration:
+		return unpackDuration(v, dst)
+	case *string, *bool, *starlark.Value, *starlark.Callable, starlark.Unpacker:
+		return starlark.UnpackArg(v, dst)
+	}
+	to := reflect.ValueOf(dst).Elem()
+	switch t := to.Type(); {
+	case reflect.TypeOf(v).AssignableTo(t):
+		to.Set(reflect.ValueOf(v))
+		return nil
+	case c.Catalog.TypeOf(t) != nil:
+		return fmt.Errorf("got %s, want %s", v.Type(), c.Catalog.TypeOf(t).Name)
+	case t.Implements(reflect.TypeFor[starlark.Value]()):
+		return starlark.UnpackArg(v, dst)
+	case t.Kind() == reflect.String:
+		return starlark.UnpackArg(v, to.Addr().Convert(reflect.TypeFor[*string]()).Interface())
+	case t.Kind() == reflect.Pointer:
+		to.Set(reflect.New(t.Elem()))
+		return c.Convert(v, to.Interface())
+	case t.Kind() == reflect.Slice:
+		items, err := itemsOf(v)
+		if err != nil {
+			return err
+		}
+		to.Set(reflect.MakeSlice(t, len(items), len(items)))
+		for i, item := range items {
+			if err := c.Convert(item, to.Index(i).Addr().Interface()); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	panic(fmt.Sprintf("cannot unpack into %T", dst))
+}
+
+// itemsOf returns the items of a list, tuple, set or range, or else v alone.
+func itemsOf(v starlark.Value) ([]starlark.Value, error) {
+	seq, ok := v.(starlark.Sequence)
+	if _, mapping := v.(starlark.Mapping); !ok || mapping {
+		return []starlark.Value{v}, nil
+	}
+	if seq.Len() > maxItems {
+		return nil, fmt.Errorf("got %d items, want at most %d", seq.Len(), maxItems)
+	}
+	return slices.Collect(starlark.Elements(seq)), nil
+}
+
+func unpackInt[T int | int64 | uint64](v starlark.Value, dst *T, lo, hi T) error {
+	if _, ok := v.(starlark.Int); !ok {
+		return fmt.Errorf("got %s, want int", v.Type())
+	}
+	var n T
+	if err := starlark.AsInt(v, &n); err != nil || n < lo || n > hi {
+		return fmt.Errorf("got %.40s, want %d to %d", v, lo, hi)
+	}
+	*dst = n
+	return nil
+}
+
+// A Number is a finite int or float of either sign.
+type Number float64
+
+// Unpack implements starlark.Unpacker.
+func (n *Number) Unpack(v starlark.Value) error {
+	x, ok := starlark.AsFloat(v)
+	if !ok {
+		return fmt.Errorf("got %s, want a number", v.Type())
+	}
+	if !finite(x) {
+		return fmt.Errorf("got %.40s, want a finite number", v)
+	}
+	*n = Number(x)
+	return nil
+}
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+
+// A Size is a number of bytes below 2^63: 2 * GiB, 1.5 * GiB or "512MiB".
+type Size uint64
+
+// Unpack implements starlark.Unpacker.
+func (s *Size) Unpack(v starlark.Value) (err error) {
+	switch v := v.(type) {
+	case starlark.String:
+		*(*uint64)(s), err = units.ParseSize(string(v))
+		return err
+	case starlark.Int:
+		return unpackInt(v, (*uint64)(s), 0, math.MaxInt64)
+	case starlark.Float:
+		if !(v == 0 || v >= 1 && v < math.MaxInt64) { //nolint:staticcheck // this form catches NaN
+			return fmt.Errorf("got %s, want a number of bytes", v)
+		}
+		*s = Size(v)
+		return nil
+	}
+	return fmt.Errorf(`got %s, want a size such as 2 * GiB or "512MiB"`, v.Type())
+}
+
+func unpackDuration(v starlark.Value, dst *time.Duration) (err error) {
+	var d time.Duration
+	switch v := v.(type) {
+	case duration:
+		d = time.Duration(v)
+	case starlark.String:
+		if d, err = units.ParseDuration(string(v)); err != nil {
+			return err
+		}
+	case starlark.Int, starlark.Float:
+		d = -1
+		if s, _ := starlark.AsFloat(v); s >= 0 && s <= maxDuration.Seconds() {
+			d = time.Duration(math.Round(s * 1e9))
+		}
+	default:
+		return fmt.Errorf(`got %s, want a duration such as "90s", 5 * time.minute or a number of seconds`, v.Type())
+	}
+	if d < 0 || d > maxDuration {
+		return fmt.Errorf("got %.40s, want a duration from 0 to ten years", v)
+	}
+	*dst = d
+	return nil
+}
+
+// Checked is a destination for Unpack that converts and checks by itself.
+type Checked func(c *Call, v starlark.Value) error
+
+// OneOf accepts one of the choices, in any letter case.
+func OneOf[S ~string](dst *S, choices ...S) Checked {
+	return func(_ *Call, v starlark.Value) error {
+		names := make([]string, len(choices))
+		text, _ := starlark.AsString(v)
+		for i, choice := range choices {
+			if names[i] = string(choice); strings.EqualFold(strings.TrimSpace(text), names[i]) {
+				*dst = choice
+				return nil
+			}
+		}
+		return fmt.Errorf("got %.40s, want one of %s%s", v, strings.Join(names, ", "), Suggest(text, names))
+	}
+}
+
+type quantity interface {
+	int | int64 | uint64 | float64 | Number | Size | time.Duration
+}
+
+// Between accepts lo to hi, both included.
+func Between[T quantity](dst *T, lo, hi T) Checked {
+	return func(c *Call, v starlark.Value) error {
+		err := c.Convert(v, dst)
+		x, number := starlark.AsFloat(v)
+		if err == nil && (*dst < lo || *dst > hi) || number && x < 0 && lo >= 0 {
+			return fmt.Errorf("got %.40s, want %s to %s", v, c.Value(lo), c.Value(hi))
+		}
+		return err
+	}
+}
+
+// Positive accepts what is above zero.
+func Positive[T quantity](dst *T) Checked {
+	return func(c *Call, v starlark.Value) error {
+		if err := c.Convert(v, dst); err != nil || *dst > 0 {
+			return err
+		}
+		return fmt.Errorf("got %s, want more than 0", v)
+	}
+}
