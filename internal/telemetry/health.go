@@ -8,7 +8,8 @@ type Health struct {
 	PCIe         PCIe         `json:"pcie"`
 	NVLinks      []NVLink     `json:"nvlinks"` // those that the driver reports, up or down
 	Fabric       Fabric       `json:"fabric"`
-	// RecoveryAction is none, gpu_reset, node_reboot, drain_p2p or drain_and_reset.
+	// RecoveryAction is none, gpu_reset, node_reboot, drain_p2p, drain_and_reset,
+	// recover_imex_domain, bus_reset, system_reboot or, from a newer driver, action_N.
 	RecoveryAction *string   `json:"recovery_action"`
 	InfoROM        InfoROM   `json:"inforom"`
 	MIG            *bool     `json:"mig"`

@@ -34,8 +34,10 @@ type Device interface {
 	Sample() (Sample, error)
 	Health() (Health, error)
 	// Processes lists the compute processes, this program's own included.
+	// The list is nil, not empty, where the driver cannot tell.
 	Processes() ([]Process, error)
 	// Xids returns the codes that have arrived since the last call, without waiting.
+	// The list is nil, not empty, where the driver delivers no events.
 	Xids() ([]int, error)
 	// Link names the path to a peer as nvidia-smi topo does: NV18, PIX, PXB, PHB, NODE, SYS; or is empty.
 	Link(peer Device) (string, error)
@@ -86,7 +88,7 @@ type Sample struct {
 	MemoryUsedBytes *uint64   `json:"memory_used_bytes"`
 	PCIeGen         *int      `json:"pcie_gen"`
 	PCIeWidth       *int      `json:"pcie_width"`
-	Throttle        []string  `json:"throttle"`
+	Throttle        []string  `json:"throttle"` // nil, not empty, where the driver cannot tell
 }
 
 // A Process computes on a GPU. In a container PID may be the host's.
