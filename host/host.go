@@ -8,6 +8,8 @@ import "time"
 type Reader interface {
 	Info() (Info, error)
 	CPUStats() ([]CPUStat, error)
+	// CurrentCore is the core that the caller is running on.
+	CurrentCore() (int, error)
 	// Sensors lists every thermal zone and hwmon temperature, within a deadline.
 	Sensors() ([]Sensor, error)
 	Memory() (Memory, error)
@@ -83,8 +85,8 @@ type PCIDevice struct {
 
 // An Xid is an error that the NVIDIA driver wrote to the kernel log.
 type Xid struct {
-	Time     time.Time `json:"time"`
-	PCI      string    `json:"pci"` // "0000:4e:00.0"
+	Time     time.Time `json:"time"` // by the kernel's log clock, which can drift by minutes over months
+	PCI      string    `json:"pci"`  // "0000:4e:00.0"
 	Code     int       `json:"code"`
 	Switch   bool      `json:"switch"`   // an NVSwitch's SXid
 	Nonfatal bool      `json:"nonfatal"` // the line says so

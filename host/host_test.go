@@ -1,0 +1,194 @@
+package host
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
+	"pgregory.net/rapid"
+)
+
+// tree builds a machine from lines "PATH = TEXT", "PATH -> TARGET" and "PATH blocks".
+// A later line replaces an earlier one, and "PATH absent" removes a path.
+func tree(t *testing.T, lines ...string) *reader {
+	t.Helper()
+	root := t.TempDir()
+	for line := range strings.Lines(strings.Join(lines, "\n")) {
+		name, rest, ok := strings.Cut(strings.TrimSpace(line), " ")
+		if !ok {
+			continue
+		}
+		path := filepath.Join(root, name)
+		_, _ = os.MkdirAll(filepath.Dir(path), 0o755), os.RemoveAll(path)
+		var err error
+		switch verb, text, _ := strings.Cut(rest, " "); verb {
+		case "=":
+			err = os.WriteFile(path, []byte(strings.ReplaceAll(text, `\n`, "\n")+"\n"), 0o644)
+		case "->":
+			err = os.Symlink(text, path)
+		case "blocks":
+			err = unix.Mkfifo(path, 0o644)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return New(root).(*reader)
+}
+
+func fixture(name string) string { return string(must(os.ReadFile("testdata/" + name + ".tree"))) }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func equal[T any](t *testing.T, name string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", name, diff)
+	}
+}
+
+func TestInfo(t *testing.T) {
+	equal(t, "intel", must(tree(t, fixture("intel")).Info()), Info{
+		Name: "node7", Kernel: new("5.15.0-131-generic"), OS: new("Ubuntu 22.04.4 LTS"), Arch: runtime.GOARCH,
+		CPUModel: new("Intel(R) Xeon(R) Platinum 8480C"), Sockets: new(2), Cores: 2, NUMANodes: new(2), UptimeS: new(3600.25),
+	})
+	equal(t, "arm", must(tree(t, fixture("arm")).Info()), Info{
+		Name: must(os.Hostname()), Arch: runtime.GOARCH, CPUModel: new("Arm implementer 0x41 part 0xd4f"), Sockets: new(2), Cores: runtime.NumCPU(),
+	})
+}
+
+func TestCPUStats(t *testing.T) {
+	equal(t, "ids with a gap", must(tree(t, fixture("intel")).CPUStats()), []CPUStat{{0, 1, 2, 3, 4, 5, 6, 7, 8, 0.9, 0.1}, {Core: 10, Idle: 5}})
+	if _, err := tree(t).CPUStats(); err == nil {
+		t.Error("no error without /proc")
+	}
+}
+
+func TestUtilization(t *testing.T) {
+	before := CPUStat{User: 10, Idle: 10, IOWait: 10}
+	equal(t, "guest time counts once", Utilization(before, CPUStat{User: 11, Guest: 1, Idle: 13, IOWait: 10}), new(25.0))
+	equal(t, "iowait became idle", Utilization(before, CPUStat{User: 11, Idle: 13, IOWait: 8}), new(50.0))
+	equal(t, "no tick", Utilization(before, before), nil)
+	equal(t, "idle fell", Utilization(before, CPUStat{User: 20, Idle: 9, IOWait: 10}), nil)
+	equal(t, "busy fell", Utilization(before, CPUStat{User: 9, Idle: 20, IOWait: 10}), nil)
+	stat := rapid.Custom(func(t *rapid.T) CPUStat {
+		seconds := rapid.Float64Range(0, 1e9)
+		return CPUStat{User: seconds.Draw(t, "user"), Steal: seconds.Draw(t, "steal"), Idle: seconds.Draw(t, "idle")}
+	})
+	for seed := range 500 {
+		if u := Utilization(stat.Example(seed), stat.Example(seed+1)); u != nil && (*u < 0 || *u > 100) {
+			t.Errorf("seed %d: %v%%", seed, *u)
+		}
+	}
+}
+
+func TestSocketTemperatures(t *testing.T) {
+	const hwmon = "sys/class/hwmon/hwmon"
+	for name, c := range map[string]struct {
+		tree []string
+		want []float64
+	}{
+		"intel":                  {[]string{fixture("intel")}, []float64{55.5, 61}},
+		"intel without coretemp": {[]string{fixture("intel"), "sys/class/hwmon absent"}, []float64{56, 62}},
+		"amd":                    {[]string{fixture("amd")}, []float64{44, 48.25}},
+		"amd, two dies a socket": {[]string{fixture("amd"), "sys/devices/system/cpu/cpu1 absent"}, []float64{48.25}},
+		"amd with an offset": {
+			[]string{fixture("amd"), hwmon + "1 absent", hwmon + "2/temp2_label = Tdie", hwmon + "2/temp2_input = 17000"}, []float64{17},
+		},
+		"grace":           {[]string{fixture("arm")}, []float64{47.3, 49.1}},
+		"altra":           {[]string{hwmon + "0/name = apm_xgene", hwmon + "0/temp1_label = SoC Temperature", hwmon + "0/temp1_input = 40000"}, []float64{40}},
+		"single chip":     {[]string{"sys/class/thermal/thermal_zone0/type = cpu-thermal", "sys/class/thermal/thermal_zone0/temp = 45000"}, []float64{45}},
+		"virtual machine": {},
+	} {
+		var got []float64
+		for i, s := range SocketTemperatures(must(tree(t, c.tree...).Sensors())) {
+			equal(t, name, s.Socket, i)
+			got = append(got, *s.TempC)
+		}
+		equal(t, name, got, c.want)
+	}
+}
+
+func TestBadSensorsAreAloneInBeingAbsent(t *testing.T) {
+	r := tree(t, fixture("intel"),
+		"sys/class/hwmon/hwmon2/temp1_input blocks", "sys/class/hwmon/hwmon2/temp2_input = 0", "sys/class/thermal/thermal_zone1/temp absent")
+	for range 2 {
+		equal(t, "sensors", must(r.Sensors()), []Sensor{
+			{"hwmon2/temp1", "coretemp", new("Package id 1"), new(1), nil, new(100.0)},
+			{"hwmon2/temp2", "coretemp", new("Core 0"), nil, nil, nil},
+			{"hwmon10/temp1", "coretemp", new("Package id 0"), new(0), new(55.5), nil},
+			{"thermal_zone0", "x86_pkg_temp", nil, nil, new(56.0), new(105.0)},
+			{"thermal_zone1", "x86_pkg_temp", nil, nil, nil, nil},
+		})
+	}
+	stacks := make([]byte, 1<<20)
+	equal(t, "blocked threads", strings.Count(string(stacks[:runtime.Stack(stacks, true)]), "host.attribute("), 1)
+	_ = os.WriteFile(r.path("sys/class/hwmon/hwmon2/temp1_input"), nil, 0) // lets it go
+}
+
+func TestMemory(t *testing.T) {
+	const v2, v1 = "sys/fs/cgroup/", "sys/fs/cgroup/memory/"
+	for name, c := range map[string]struct {
+		tree      []string
+		available uint64
+		limit     *uint64
+	}{
+		"no cgroup":    {nil, 8192, nil},
+		"v2 unlimited": {[]string{"proc/self/cgroup = 0::/a", v2 + "a/memory.max = max"}, 8192, nil},
+		"v1 unlimited": {[]string{"proc/self/cgroup = 4:memory:/", v1 + "memory.limit_in_bytes = 9223372036854771712"}, 8192, nil},
+		"v2, limit on the job": {[]string{
+			"proc/self/cgroup = 0::/job/step", v2 + "job/step/memory.max = 7000", v2 + "job/memory.max = 5000",
+			v2 + "job/memory.current = 3000", v2 + "job/memory.stat = anon 2000\\ninactive_file 500",
+		}, 2500, new(uint64(5000))},
+		"v1 in a container": {[]string{
+			"proc/self/cgroup = 5:cpu:/x\\n4:memory:/docker/abc\\n0::/", v1 + "memory.limit_in_bytes = 4000",
+			v1 + "memory.usage_in_bytes = 1500", v1 + "memory.stat = inactive_file 1\\ntotal_inactive_file 500",
+		}, 3000, new(uint64(4000))},
+		"over its limit": {[]string{"proc/self/cgroup = 0::/../..", v2 + "memory.max = 10", v2 + "memory.current = 11"}, 0, new(uint64(10))},
+	} {
+		r := tree(t, append(c.tree, `proc/meminfo = MemTotal: 16 kB\nMemAvailable: 8 kB`)...)
+		equal(t, name, must(r.Memory()), Memory{16384, c.available, c.limit})
+	}
+}
+
+func TestInfiniBand(t *testing.T) {
+	const port = "sys/class/infiniband/mlx5_0/ports/1/"
+	r := tree(t, port+"state = 4: ACTIVE", port+"link_layer = InfiniBand", port+"rate = 400 Gb/sec (4X NDR)",
+		port+"counters/symbol_error = 3", port+"counters/port_rcv_errors = 4", port+"counters/link_downed = 1",
+		"sys/class/infiniband/mlx5_10/ports/2/counters/symbol_error = N/A (no PMA)")
+	equal(t, "ports", must(r.InfiniBand()), []InfiniBandPort{
+		{"mlx5_0", 1, new("active"), new("InfiniBand"), new(400.0), new(uint64(7)), new(uint64(1))},
+		{Device: "mlx5_10", Port: 2},
+	})
+	equal(t, "no adapter", must(tree(t).InfiniBand()), []InfiniBandPort{})
+}
+
+// TestGPUHost reads this machine, and needs no GPU to do so.
+func TestGPUHost(t *testing.T) {
+	r := New("/")
+	show := func(value any, err error) { t.Logf("%T %s %v", value, must(json.Marshal(value)), err) }
+	show(r.Info())
+	show(r.Memory())
+	show(r.Sensors())
+	show(r.PCIDevices())
+	show(r.Xids())
+	show(r.InfiniBand())
+	core := must(r.CurrentCore())
+	if !slices.ContainsFunc(must(r.CPUStats()), func(c CPUStat) bool { return c.Core == core }) {
+		t.Errorf("core %d has no counters", core)
+	}
+	if m := must(r.Memory()); m.AvailableBytes == 0 || m.AvailableBytes > m.TotalBytes {
+		t.Errorf("memory: %+v", m)
+	}
+}
