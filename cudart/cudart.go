@@ -133,20 +133,3 @@ type Event interface {
 	Since(start Event) (time.Duration, error)
 	Close() error
 }
-
-// Limit is a CUlimit.
-type Limit int
-
-// CacheConfig is a CUfunc_cache.
-type CacheConfig int
-
-// Settings are a context's tunables.
-type Settings interface {
-	Limit(Limit) (uint64, error)
-	SetLimit(Limit, uint64) error
-	CacheConfig() (CacheConfig, error)
-	SetCacheConfig(CacheConfig) error
-	// Flags are the CU_CTX_* bits of the primary context.
-	Flags() (uint32, error)
-	SetFlags(uint32) error
-}
