@@ -5,6 +5,10 @@ func modules() []Module {
 	return []Module{
 		deviceType(),
 
+		monitorModule(),
+		monitorType(),
+		hostModule(),
+
 		jsonModule(),
 		timeModule(),
 	}
@@ -13,4 +17,6 @@ func modules() []Module {
 // state is what the modules keep during a run. Its zero value is ready for use.
 type state struct {
 	devices map[int]*Device // by index, so that a GPU is always the same value
+
+	monitors map[*Monitor]bool // those running
 }
