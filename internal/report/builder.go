@@ -159,12 +159,15 @@ func (b *builder) addRecord(r event.Record) {
 }
 
 func (r *Repeats) repeat(first, next event.Value) {
-	r.Count = r.Times() + 1
-	for _, v := range []event.Value{first, next} {
-		if x, ok := v.Number(); ok {
-			r.Range = r.Range.union(&Range{x, x})
-		}
+	r.Count, r.Range = r.Times()+1, r.with(first).union(r.with(next))
+}
+
+// with returns Range widened to v, if that is a number.
+func (r Repeats) with(v event.Value) *Range {
+	if x, ok := v.Number(); ok {
+		return r.Range.union(&Range{x, x})
 	}
+	return r.Range
 }
 
 // running returns the position of the step with that ID if it has not ended, or -1.

@@ -25,7 +25,8 @@ func (r *Report) findings(statuses ...event.Status) []Check {
 			}
 			w := words{checkKey(c.Check), c.Detail, c.Action}
 			if i, ok := seen[w]; ok {
-				found[i].Count = found[i].Times() + c.Times()
+				f := &found[i]
+				f.Count, f.Range = f.Times()+c.Times(), f.with(f.Value).union(c.with(c.Value))
 			} else {
 				seen[w] = len(found)
 				found = append(found, c)
@@ -73,17 +74,35 @@ func measure(c event.Check) string {
 	return view.Join(" ", value, c.Unit, "(limit "+limit+")")
 }
 
-// evidence is what a check found, without its name.
-func evidence(c Check) string {
-	s := view.Join(": ", measure(c.Check), c.Detail)
-	if c.Count > 1 {
-		s = view.Join(" ", s, fmt.Sprintf("(%d times)", c.Count))
+// Evidence is what a check found, without its name.
+func (c Check) Evidence() string {
+	return view.Join(" ", view.Join(": ", measure(c.Check), c.Detail), c.words())
+}
+
+func (r Repeats) words() string {
+	switch {
+	case r.Count <= 1:
+		return ""
+	case r.Range != nil && r.Range[0] != r.Range[1]:
+		return fmt.Sprintf("(%d times, from %s to %s)", r.Count, view.Number(r.Range[0]), view.Number(r.Range[1]))
 	}
-	return s
+	return fmt.Sprintf("(%d times)", r.Count)
+}
+
+// short shows a figure for a table.
+func short(x float64) string {
+	if x >= 99.95 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.1f", x)
+}
+
+func (h *Head) title() string {
+	return cmp.Or(h.Recipe.Name, "gpush") + " on " + cmp.Or(h.Host.Name, "an unnamed node")
 }
 
 func describe(c Check) string {
-	return view.Join(": ", subject(c.GPU, c.Peer)+" "+c.Name, evidence(c))
+	return view.Join(": ", subject(c.GPU, c.Peer)+" "+c.Name, c.Evidence())
 }
 
 // Part identifies a card to whoever has to find it or send it back.
@@ -131,7 +150,7 @@ func (r *Report) notes(status event.Status) []note {
 	var notes []note
 	seen := map[[3]string]int{}
 	for _, c := range r.findings(status) {
-		text := evidence(c)
+		text := c.Evidence()
 		if c.Peer != nil && status != event.Skip {
 			text = view.Join(": ", fmt.Sprintf("to GPU %d", *c.Peer), text)
 		}
@@ -148,24 +167,21 @@ func (r *Report) notes(status event.Status) []note {
 	return notes
 }
 
-// A Figure is a number that a run measured on a GPU.
+// A Figure is a number that a run measured on a GPU, or on the node if GPU is -1.
 type Figure struct {
 	GPU        int
 	Name, Unit string
 }
 
-// Figures returns the range of every number among the GPUs' checks and records, over all repeats and peers.
+// Figures returns the range of every number among the checks and records, over all repeats and peers.
 func (r *Report) Figures() map[Figure]Range {
 	figures := map[Figure]Range{}
 	add := func(gpu *int, name, unit string, v event.Value, repeats Repeats) {
-		span := repeats.Range
-		if x, ok := v.Number(); ok {
-			span = span.union(&Range{x, x})
-		}
-		if gpu == nil || span == nil {
+		span := repeats.with(v)
+		if span == nil {
 			return
 		}
-		f := Figure{*gpu, name, strings.TrimPrefix(unit, "°")}
+		f := Figure{orNode(gpu), name, strings.TrimPrefix(unit, "°")}
 		if earlier, ok := figures[f]; ok {
 			span = span.union(&earlier)
 		}
@@ -210,8 +226,8 @@ func (r *Report) headlines() ([]column, [][]string) {
 		for _, c := range columns {
 			cell := "-"
 			if span, ok := figures[Figure{g.Index, c.name, c.Unit}]; ok {
-				cell = fmt.Sprintf("%.1f", span[c.worst])
-				if span[c.worst] >= 100 || c.Unit == "C" {
+				cell = short(span[c.worst])
+				if c.Unit == "C" {
 					cell = fmt.Sprintf("%.0f", span[c.worst])
 				}
 			}

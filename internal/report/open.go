@@ -109,6 +109,9 @@ func (r *Report) validate() error {
 		}
 	}
 	for _, c := range r.Checks {
+		if c.GPU != nil && r.GPU(*c.GPU) == nil {
+			return fmt.Errorf("damaged: check %q is of GPU %d, which is not listed", c.Name, *c.GPU)
+		}
 		if !validStatus(c.Status) || r.Verdict == Pass && (c.Status == event.Fail || c.Status == event.Error) {
 			return fmt.Errorf("damaged: check %q has the status %q under the verdict %q", c.Name, c.Status, r.Verdict)
 		}
@@ -118,6 +121,6 @@ func (r *Report) validate() error {
 			return fmt.Errorf("damaged: the series of GPU %d has a step of %g s", s.GPU, s.StepS)
 		}
 	}
-	r.Reason = cmp.Or(r.Reason, r.headline())
+	r.Reason = cmp.Or(r.Reason, r.Headline())
 	return nil
 }

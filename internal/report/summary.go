@@ -19,7 +19,7 @@ func (r *Report) Summary() string { return r.summary(false) }
 
 func (r *Report) summary(color palette) string {
 	var b strings.Builder
-	title := fmt.Sprintf("%s on %s, %s", cmp.Or(r.Recipe.Name, "gpush"), cmp.Or(r.Host.Name, "this node"), view.Duration(r.Ended.Sub(r.Started)))
+	title := r.title() + ", " + view.Duration(r.Ended.Sub(r.Started))
 	if r.Simulated {
 		title += " (simulated: no figure here was measured)"
 	}

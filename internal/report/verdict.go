@@ -30,12 +30,12 @@ func (b *builder) judge() *Report {
 	}
 	var why string
 	r.Verdict, r.ExitCode, why = r.outcome(b.end)
-	r.Reason = view.Clip(view.Line(fmt.Sprintf("%s: %s", r.headline(), why)), maxReason)
+	r.Reason = view.Clip(view.Line(fmt.Sprintf("%s: %s", r.Headline(), why)), maxReason)
 	return r
 }
 
-// headline is the verdict as it is shown: "PASS", "FAIL (simulated)".
-func (h *Head) headline() string {
+// Headline is the verdict as it is shown: "PASS", "FAIL (simulated)".
+func (h *Head) Headline() string {
 	if h.Simulated {
 		return strings.ToUpper(string(h.Verdict)) + " (simulated)"
 	}

@@ -21,6 +21,12 @@ func rendererFor(path string) renderer {
 	switch extension(path) {
 	case ".json":
 		return (*Report).JSON
+	case ".html":
+		return (*Report).html
+	case ".xml":
+		return (*Report).junit
+	case ".prom":
+		return (*Report).prometheus
 	}
 	return nil
 }

@@ -80,10 +80,13 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// GPUs names a set of GPUs: "GPU 3", "GPUs 0-2,5".
+// GPUs names a set of GPUs: "GPU 3", "GPUs 0-2,5", or nothing if it is empty.
 func GPUs(indexes []int) string {
 	indexes = slices.Compact(slices.Sorted(slices.Values(indexes)))
-	if len(indexes) == 1 {
+	switch len(indexes) {
+	case 0:
+		return ""
+	case 1:
 		return fmt.Sprintf("GPU %d", indexes[0])
 	}
 	var runs []string

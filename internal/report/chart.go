@@ -1,0 +1,297 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpush/internal/report/view"
+)
+
+// The plotting area, in the units of the viewBox in report.html.
+const (
+	plotLeft   = 56.0
+	plotWidth  = 984.0
+	plotTop    = 18.0
+	plotHeight = 140.0
+	rowHeight  = 18.0
+	charWidth  = 7.0
+)
+
+// A timeline is the charts of a run, which share their time axis.
+type timeline struct {
+	Step   string
+	Legend []legend
+	X      []tick
+	Phases []box
+	Charts []*chart
+	spanS  float64
+}
+
+type legend struct {
+	GPU    int
+	Class  string
+	Failed bool
+}
+
+type chart struct {
+	Title, Unit string
+	PlotHeight  float64
+	Y           []tick
+	Boxes, Xids []box
+	Traces      []trace
+}
+
+func (c *chart) Bottom() float64 { return plotTop + c.PlotHeight }
+func (c *chart) Height() float64 { return c.Bottom() + 24 }
+
+type tick struct {
+	At    float64
+	Label string
+}
+
+type box struct {
+	X, Y, Width, Height float64
+	Class, Title, Label string
+}
+
+type trace struct{ Class, Title, Path string }
+
+func tenth(x float64) float64 { return math.Round(x*10) / 10 }
+
+func (t *timeline) x(s float64) float64 {
+	return tenth(plotLeft + plotWidth*min(max(s/t.spanS, 0), 1))
+}
+
+// box covers a time, and is wide enough to be seen however short that is.
+func (t *timeline) box(fromS, toS float64) box {
+	return box{X: t.x(fromS), Width: tenth(max(t.x(toS)-t.x(fromS), 2))}
+}
+
+// timeline returns nil if nothing was sampled.
+func (r *Report) timeline() *timeline {
+	if len(r.Series) == 0 {
+		return nil
+	}
+	t := &timeline{spanS: max(r.Ended.Sub(r.Started).Seconds(), 1)}
+	var stepS float64
+	var rates [][2]string
+	for _, s := range r.Series {
+		stepS = max(stepS, s.StepS)
+		g := r.GPU(s.GPU)
+		t.Legend = append(t.Legend, legend{s.GPU, fmt.Sprintf("g%d i%d", s.GPU%8, s.GPU), g != nil && g.Verdict == Fail})
+		for _, l := range s.Lines {
+			// A rate with a point or two is better read in the table.
+			if id := [2]string{l.Name, l.Unit}; strings.Contains(l.Unit, "/") && len(l.filled()) > 2 && !slices.Contains(rates, id) {
+				rates = append(rates, id)
+			}
+		}
+	}
+	t.Step, t.X, t.Phases = offset(stepS), t.timeTicks(), t.phases(r.Steps)
+	for _, id := range rates {
+		t.addChart(r.Series, "Rate of "+id[0], id[0], id[1])
+	}
+	t.addChart(r.Series, "Power", linePower, "W")
+	t.addChart(r.Series, "Core temperature", lineTemp, "C")
+	t.addChart(r.Series, "Memory temperature", lineMemoryTemp, "C")
+	t.addChart(r.Series, "SM clock", lineSMClock, "MHz")
+	t.addChart(r.Series, "Memory clock", lineMemoryClock, "MHz")
+	t.addEvents(r.Series)
+	return t
+}
+
+func (t *timeline) timeTicks() []tick {
+	step := 86400 * math.Ceil(t.spanS/86400/10)
+	for _, s := range []float64{43200, 21600, 10800, 7200, 3600, 1800, 900, 600, 300, 120, 60, 30, 15, 10, 5, 2, 1} {
+		if t.spanS/s <= 12 {
+			step = s
+		}
+	}
+	var ticks []tick
+	for s := 0.0; s <= t.spanS; s += step {
+		ticks = append(ticks, tick{t.x(s), offset(s)})
+	}
+	return ticks
+}
+
+// phases shades the steps that are long enough to see, and labels those with room for it.
+func (t *timeline) phases(steps []Step) []box {
+	var boxes []box
+	free := 0.0
+	for _, s := range steps {
+		b := t.box(s.FromS, *cmp.Or(s.ToS, &t.spanS))
+		if b.Width < 6 || s.Count > 1 {
+			continue
+		}
+		b.Title, b.Width = s.Name, tenth(b.Width-2)
+		if need := charWidth * float64(len(s.Name)); b.X >= free && b.Width >= need {
+			b.Label, free = s.Name, b.X+need
+		}
+		boxes = append(boxes, b)
+	}
+	return boxes
+}
+
+// filled returns the positions of the points that are not nil.
+func (l Line) filled() []int {
+	var filled []int
+	for i, p := range l.Points {
+		if p != nil {
+			filled = append(filled, i)
+		}
+	}
+	return filled
+}
+
+func (t *timeline) addChart(series []Series, title, name, unit string) {
+	lines := make([]Line, len(series))
+	var span *Range
+	for i, s := range series {
+		if n := slices.IndexFunc(s.Lines, func(l Line) bool { return l.Name == name && l.Unit == unit }); n >= 0 {
+			lines[i] = s.Lines[n]
+		}
+		for _, p := range lines[i].Points {
+			span = span.union(p)
+		}
+	}
+	if span == nil {
+		return
+	}
+	c := &chart{Title: title, Unit: unit, PlotHeight: plotHeight}
+	y := c.scale(*span)
+	var failed []trace // drawn last, so on top
+	for i, s := range series {
+		c.Boxes = append(c.Boxes, t.slowdowns(s, c.Boxes)...)
+		c.Xids = append(c.Xids, t.xids(s, plotTop, plotHeight, false)...)
+		if len(lines[i].Points) == 0 {
+			continue
+		}
+		tr := trace{t.Legend[i].Class, subject(&s.GPU, nil), t.band(lines[i], s.StepS, y)}
+		if len(lines[i].filled()) == 1 {
+			tr.Class += " dots"
+		}
+		if t.Legend[i].Failed {
+			tr.Class += " fail"
+			failed = append(failed, tr)
+		} else {
+			c.Traces = append(c.Traces, tr)
+		}
+	}
+	c.Traces = append(c.Traces, failed...)
+	t.Charts = append(t.Charts, c)
+}
+
+// scale sets round ticks around span and returns the height of a value. The
+// axis covers at least a tenth of the values, so that noise looks like noise.
+func (c *chart) scale(span Range) func(float64) float64 {
+	low, high := span[0], span[1]
+	if pad := (cmp.Or(math.Abs(high), 10)/10 - (high - low)) / 2; pad > 0 {
+		low, high = low-pad, high+pad
+	}
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/5)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if (high-low)/step > 5 {
+			step *= factor
+		}
+	}
+	first, last := math.Floor(low/step), math.Ceil(high/step)
+	y := func(v float64) float64 { return tenth(c.Bottom() - plotHeight*(v/step-first)/(last-first)) }
+	for i := 0.0; i <= min(last-first, 8); i++ {
+		c.Y = append(c.Y, tick{y((first + i) * step), view.Number((first + i) * step)})
+	}
+	return y
+}
+
+// band outlines a line's highs and lows. It breaks where readings stop for much longer than is usual for it.
+func (t *timeline) band(l Line, stepS float64, y func(float64) float64) string {
+	filled := l.filled()
+	gaps := []int{1}
+	for i := 1; i < len(filled); i++ {
+		gaps = append(gaps, filled[i]-filled[i-1])
+	}
+	slices.Sort(gaps)
+	var b strings.Builder
+	point := func(command string, i, end int) {
+		b.WriteString(command + strconv.FormatFloat(t.x((float64(i)+0.5)*stepS), 'f', -1, 64) + " " + strconv.FormatFloat(y(l.Points[i][end]), 'f', -1, 64))
+	}
+	for len(filled) > 0 {
+		n := 1
+		for n < len(filled) && filled[n]-filled[n-1] <= 3*gaps[len(gaps)/2] {
+			n++
+		}
+		point("M", filled[0], 1)
+		for _, i := range filled[1:n] {
+			point("L", i, 1)
+		}
+		for _, i := range slices.Backward(filled[:n]) {
+			point("L", i, 0)
+		}
+		b.WriteString("Z")
+		filled = filled[n:]
+	}
+	return b.String()
+}
+
+// harmful tells a slowdown from the reasons that a healthy GPU gives.
+func (s Span) harmful() bool {
+	return strings.HasPrefix(s.Reason, "hw_") || s.Reason == "sw_thermal"
+}
+
+func (s Span) title(gpu int) string {
+	return fmt.Sprintf("GPU %d: %s from %s to %s", gpu, s.Reason, offset(s.FromS), offset(s.ToS))
+}
+
+// slowdowns shades a GPU's harmful spans, but for those already shaded: layers would hide the lines.
+func (t *timeline) slowdowns(s Series, shaded []box) []box {
+	var boxes []box
+	for _, span := range s.Throttle {
+		b := t.box(span.FromS, span.ToS)
+		covers := func(o box) bool { return o.X <= b.X+2 && o.X+o.Width >= b.X+b.Width-2 }
+		if span.harmful() && !slices.ContainsFunc(shaded, covers) && !slices.ContainsFunc(boxes, covers) {
+			b.Y, b.Height, b.Class, b.Title = plotTop, plotHeight, "slowed over", span.title(s.GPU)
+			boxes = append(boxes, b)
+		}
+	}
+	return boxes
+}
+
+func (t *timeline) xids(s Series, y, height float64, labelled bool) []box {
+	var boxes []box
+	free := 0.0
+	for _, xid := range s.Xids {
+		b := box{X: t.x(xid.AtS), Y: y, Height: height}
+		b.Title = view.Join(" ", fmt.Sprintf("GPU %d: Xid %d after %s", s.GPU, xid.Code, offset(xid.AtS)), Repeats{Count: xid.Count}.words())
+		if labelled && b.X >= free {
+			b.Label, free = fmt.Sprintf("Xid %d", xid.Code), b.X+16*charWidth
+		}
+		boxes = append(boxes, b)
+	}
+	return boxes
+}
+
+// addEvents charts what held down each GPU's clocks, and its Xids, in a row of its own.
+func (t *timeline) addEvents(series []Series) {
+	c := &chart{Title: "Throttling and Xids", Unit: "grey is the power cap or a clock setting, which is normal", PlotHeight: rowHeight * float64(len(series))}
+	var slowed []box // drawn last, so on top
+	for i, s := range series {
+		y := plotTop + rowHeight*float64(i)
+		c.Y = append(c.Y, tick{y + rowHeight/2, subject(&s.GPU, nil)})
+		c.Xids = append(c.Xids, t.xids(s, y, rowHeight, true)...)
+		for _, span := range s.Throttle {
+			b := t.box(span.FromS, span.ToS)
+			b.Y, b.Height, b.Class, b.Title = y+4, rowHeight-8, "capped", span.title(s.GPU)
+			if span.harmful() {
+				b.Class = "slowed"
+				slowed = append(slowed, b)
+			} else if span.Reason != "idle" {
+				c.Boxes = append(c.Boxes, b)
+			}
+		}
+	}
+	if c.Boxes = append(c.Boxes, slowed...); len(c.Boxes)+len(c.Xids) > 0 {
+		t.Charts = append(t.Charts, c)
+	}
+}

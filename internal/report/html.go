@@ -1,0 +1,145 @@
+package report
+
+import (
+	"cmp"
+	_ "embed" // the page
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
+)
+
+//go:embed report.html
+var reportPage string
+
+// A page is what report.html shows.
+type page struct {
+	*Report
+	Title, Duration string
+
+	Failures []item
+	Columns  []column
+	Cells    [][]string
+	Notes    []noteList
+	Timeline *timeline
+	Matrix   [][]cell
+	Groups   []*group
+	Phases   [][]string
+}
+
+// An item is a check or a record in words.
+type item struct {
+	event.Check
+	Subject, Evidence, At string
+	Parts                 []string
+}
+
+type noteList struct {
+	Title  string
+	Status event.Status
+	List   []note
+}
+
+// A group is all that was recorded of a GPU or of the node.
+type group struct {
+	Subject         string
+	GPU             *GPU
+	Checks, Records []item
+}
+
+func (r *Report) html() ([]byte, error) {
+	p := page{
+		Report: r, Title: r.title(), Duration: view.Duration(r.Ended.Sub(r.Started)),
+		Timeline: r.timeline(), Matrix: r.matrix(), Groups: r.groups(),
+		Notes: []noteList{
+			{"Could not test", event.Error, r.notes(event.Error)},
+			{"Warnings", event.Warn, r.notes(event.Warn)},
+			{"Skipped", event.Skip, r.notes(event.Skip)},
+		},
+	}
+	p.Columns, p.Cells = r.headlines()
+	for _, c := range r.findings(event.Fail) {
+		p.Failures = append(p.Failures, item{c.Check, subject(c.GPU, c.Peer), c.Evidence(), offset(c.AtS), r.parts(c)})
+	}
+	for _, s := range r.Steps {
+		name, to := s.Name, "never ended"
+		if s.Count > 1 {
+			name += fmt.Sprintf(" (%d calls)", s.Count)
+		}
+		if s.ToS != nil {
+			to = offset(*s.ToS)
+		}
+		p.Phases = append(p.Phases, []string{name, cmp.Or(view.GPUs(s.GPUs), "host"), offset(s.FromS), to, view.GPUs(s.Verified)})
+	}
+	return view.Page(reportPage, p)
+}
+
+func offset(s float64) string { return view.Duration(seconds(s)) }
+
+// Why is Reason without the verdict that begins it.
+func (h *Head) Why() string { return strings.TrimPrefix(h.Reason, h.Headline()+": ") }
+
+func (r *Report) groups() []*group {
+	groups := []*group{{Subject: "Node"}}
+	for i, g := range r.GPUs {
+		groups = append(groups, &group{Subject: subject(&g.Index, nil), GPU: &r.GPUs[i]})
+	}
+	groupOf := func(gpu *int) *group {
+		if i, ok := r.findGPU(orNode(gpu)); ok {
+			return groups[i+1]
+		}
+		return groups[0]
+	}
+	for _, c := range r.Checks {
+		g := groupOf(c.GPU)
+		g.Checks = append(g.Checks, item{Check: c.Check, Evidence: c.Evidence()})
+	}
+	for _, rec := range r.Records {
+		g := groupOf(rec.GPU)
+		g.Records = append(g.Records, item{
+			Check:    event.Check{Name: rec.Name, Peer: rec.Peer},
+			Evidence: view.Join(" ", show(rec.Value), rec.Unit, rec.words()),
+		})
+	}
+	return groups
+}
+
+// A cell is one direction of one pair in the peer matrix.
+type cell struct {
+	Text, Title string
+	Status      event.Status
+	rate        *Range
+}
+
+// matrix returns a row and a column for each GPU, or nil if no pair was tested.
+func (r *Report) matrix() [][]cell {
+	var rows [][]cell
+	at := func(gpu, peer *int) *cell {
+		i, from := r.findGPU(orNode(gpu))
+		j, to := r.findGPU(orNode(peer))
+		if !from || !to {
+			return &cell{}
+		}
+		for len(rows) < len(r.GPUs) {
+			rows = append(rows, slices.Repeat([]cell{{Text: "-"}}, len(r.GPUs)))
+		}
+		return &rows[i][j]
+	}
+	for _, rec := range r.Records {
+		if rate := rec.with(rec.Value); rate != nil && rec.Name == "peer_copy.matrix" {
+			c := at(rec.GPU, rec.Peer)
+			c.rate = c.rate.union(rate)
+			c.Text, c.Status = short(c.rate[0]), event.Skip // grey: measured, and not found wanting
+		}
+	}
+	for _, check := range r.findings(event.Warn, event.Error, event.Fail) { // the worst is painted last
+		c := at(check.GPU, check.Peer)
+		c.Status, c.Title, c.Text = check.Status, describe(check), string(check.Status)
+		if c.rate != nil {
+			c.Text = short(c.rate[0]) + " " + c.Text
+		}
+	}
+	return rows
+}

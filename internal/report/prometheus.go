@@ -1,0 +1,91 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
+)
+
+// A gauge holds its samples by their labels, since a repeated sample spoils the whole file.
+type gauge struct {
+	name, help string
+	samples    map[string]float64
+}
+
+// prometheus gives a file for the node exporter's textfile collector. Every
+// sample names the recipe, so that the files of two recipes do not collide.
+func (r *Report) prometheus() ([]byte, error) {
+	var gauges []gauge
+	family := func(name, help string) map[string]float64 {
+		gauges = append(gauges, gauge{"gpush_" + name, help, map[string]float64{}})
+		return gauges[len(gauges)-1].samples
+	}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	labels := func(pairs ...string) string {
+		var list []string
+		for pair := range slices.Chunk(append([]string{"recipe", r.Recipe.Name, "simulated", fmt.Sprint(r.Simulated)}, pairs...), 2) {
+			list = append(list, pair[0]+`="`+escape.Replace(view.Line(pair[1]))+`"`)
+		}
+		return strings.Join(list, ",")
+	}
+	flag := map[bool]float64{true: 1}
+
+	family("run_info", "The node, the version of gpush and why the run ended.")[labels("host", r.Host.Name, "version", r.Version, "cause", string(r.Cause))] = 1
+	family("run_start_time_seconds", "When the run started.")[labels()] = float64(r.Started.Unix())
+	family("run_end_time_seconds", "When the run ended, or last showed life.")[labels()] = float64(r.Ended.Unix())
+	family("run_exit_code", "The exit status of the run.")[labels()] = float64(r.ExitCode)
+	verdict := family("run_verdict", "1 for the verdict of the run.")
+	for _, v := range []Verdict{Pass, Fail, Error, None, Interrupted} {
+		verdict[labels("verdict", string(v))] = flag[r.Verdict == v]
+	}
+	checks, tally := family("run_checks", "How many checks had each status."), r.tally()
+	for _, s := range []event.Status{event.Pass, event.Warn, event.Fail, event.Error, event.Skip} {
+		checks[labels("status", string(s))] = float64(tally[s])
+	}
+
+	info := family("gpu_info", "The identity of a GPU.")
+	verdict = family("gpu_verdict", "1 for the verdict of a GPU.")
+	loaded := family("gpu_load_verified", "1 if load ran on a GPU and was found right.")
+	for _, g := range r.GPUs {
+		gpu := strconv.Itoa(g.Index)
+		info[labels("gpu", gpu, "uuid", g.UUID, "name", g.Name, "serial", g.Serial, "pci", g.PCI, "driver", g.Driver, "vbios", g.VBIOS)] = 1
+		loaded[labels("gpu", gpu, "uuid", g.UUID)] = flag[g.LoadVerified]
+		for _, v := range []Verdict{Pass, Fail, Error, None} {
+			verdict[labels("gpu", gpu, "uuid", g.UUID, "verdict", string(v))] = flag[g.Verdict == v]
+		}
+	}
+
+	gpuLabel := func(index int) string {
+		if index < 0 {
+			return ""
+		}
+		return strconv.Itoa(index)
+	}
+	results := family("check_results", "How often a check had a status.")
+	for _, c := range r.Checks {
+		results[labels("name", c.Name, "gpu", gpuLabel(orNode(c.GPU)), "peer", gpuLabel(orNode(c.Peer)), "status", string(c.Status))] += float64(c.Times())
+	}
+	lowest := family("figure_min", "The lowest value of a check or record, in the unit of its label.")
+	highest := family("figure_max", "The highest value of a check or record, in the unit of its label.")
+	for f, span := range r.Figures() {
+		l := labels("name", f.Name, "gpu", gpuLabel(f.GPU), "unit", f.Unit)
+		lowest[l], highest[l] = span[0], span[1]
+	}
+
+	var b bytes.Buffer
+	for _, g := range gauges {
+		if len(g.samples) > 0 {
+			fmt.Fprintf(&b, "# HELP %s %s\n# TYPE %[1]s gauge\n", g.name, g.help)
+		}
+		for _, l := range slices.Sorted(maps.Keys(g.samples)) {
+			fmt.Fprintf(&b, "%s{%s} %s\n", g.name, l, strconv.FormatFloat(g.samples[l], 'f', -1, 64))
+		}
+	}
+	return b.Bytes(), nil
+}
