@@ -69,6 +69,13 @@ func (j *journal) append(e entry) error {
 	return j.file.Sync()
 }
 
+// isAt reports false if the journal was deleted or moved while it was open.
+func (j *journal) isAt(path string) bool {
+	open, err1 := j.file.Stat()
+	named, err2 := os.Stat(path)
+	return err1 == nil && err2 == nil && os.SameFile(open, named)
+}
+
 // retract takes back End, if it was written: the journal would hold a verdict that no longer stands.
 func (j *journal) retract() {
 	if j.endAt > 0 {

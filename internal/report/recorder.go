@@ -73,11 +73,14 @@ func (r *Recorder) Emit(e event.Event) {
 			o.dropEarlier()
 		}
 		if o.journal.file != nil && o.journal.room < 0 {
-			// If this fails the journal is still whole, and grows until the next try.
-			_ = o.journal.restart(o.path, entry{Event: event.Event{Time: e.Time}, Snapshot: r.builder.judge()})
+			_ = r.compact(o) // the journal is still whole, and grows until the next try
 		}
 	}
 	r.progress.add(e)
+}
+
+func (r *Recorder) compact(o *output) error {
+	return o.journal.restart(o.path, entry{Event: event.Event{Time: r.builder.Ended}, Snapshot: r.builder.judge()})
 }
 
 func (r *Recorder) begun() bool { return !r.builder.idle() || len(r.builder.Records) > 0 }
@@ -146,7 +149,6 @@ func (r *Recorder) Close(now time.Time, end event.End) (*Report, int) {
 }
 
 func (r *Recorder) finish(end event.Event) {
-	r.builder.add(end)
 	if end.End.Cause == event.ScriptError && !r.begun() { // refused: earlier evidence is worth more
 		r.outputs = slices.DeleteFunc(r.outputs, func(o *output) bool {
 			if o.earlier != "" {
@@ -157,7 +159,14 @@ func (r *Recorder) finish(end event.Event) {
 	}
 	for _, o := range r.outputs {
 		o.dropEarlier()
+		if o.journal.file != nil && !o.journal.isAt(o.path) {
+			if err := r.compact(o); err != nil {
+				o.journal.close()
+				r.problem(o.name, err)
+			}
+		}
 	}
+	r.builder.add(end)
 	r.log(entry{Event: end})
 	r.writeFiles()
 	if r.json != nil {

@@ -1,120 +1,23 @@
 package report
 
 import (
-	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
 	"os"
+	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"time"
 
 	"gpush/internal/event"
 )
-
-// A run feeds a Recorder on a clock of its own.
-type run struct {
-	*Recorder
-	now            time.Time
-	stdout, stderr bytes.Buffer
-}
-
-func start(t testing.TB, o Options) *run {
-	t.Helper()
-	r := &run{now: time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)}
-	if o.Stdout == nil {
-		o.Stdout = &r.stdout
-	}
-	if o.Stderr == nil {
-		o.Stderr = &r.stderr
-	}
-	o.Time, o.Start.Host, o.Start.Recipe = r.now, "node7", "burnin"
-	var err error
-	if r.Recorder, err = NewRecorder(o); err != nil {
-		t.Fatal(err)
-	}
-	return r
-}
-
-func (r *run) emit(e event.Event) {
-	e.Time = r.now
-	r.Emit(e)
-}
-
-func (r *run) check(name string, gpu int, status event.Status) {
-	r.emit(event.Event{Check: &event.Check{Name: name, GPU: &gpu, Status: status}})
-}
-
-func (r *run) complete() *Report {
-	report, _ := r.Close(r.now, event.End{Cause: event.Completed})
-	return report
-}
-
-func mustOpen(t testing.TB, path string) *Report {
-	t.Helper()
-	r, err := Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return r
-}
-
-func contents(t testing.TB, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(data)
-}
-
-func wantText(t testing.TB, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
-}
-
-func TestVerdicts(t *testing.T) {
-	done := event.Completed
-	for _, tt := range []struct {
-		checks       string
-		end          event.End
-		verdict, gpu Verdict
-		exit         int
-	}{
-		{"", event.End{Cause: done}, None, None, 0},
-		{"skip", event.End{Cause: done}, None, None, 0},
-		{"pass warn skip", event.End{Cause: done}, Pass, Pass, 0},
-		{"pass error fail", event.End{Cause: done}, Fail, Fail, 1},
-		{"pass error", event.End{Cause: done}, Error, Error, 3},
-		{"pass", event.End{Cause: done, Strict: true}, Pass, Pass, 0},
-		{"pass warn", event.End{Cause: done, Strict: true}, Error, Error, 3},
-		{"skip", event.End{Cause: done, Strict: true}, Error, None, 3},
-		{"fail", event.End{Cause: done, Exit: 7}, Fail, Fail, 1},
-		{"pass", event.End{Cause: done, Exit: 1}, Fail, Pass, 1},
-		{"pass", event.End{Cause: done, Exit: 7}, Error, Pass, 7},
-		{"pass", event.End{Cause: done, Exit: 256}, Error, Pass, 2},
-		{"pass error", event.End{Cause: event.ScriptError}, Error, Error, 2},
-		{"pass", event.End{Cause: event.ScriptError}, Error, Error, 2},
-		{"fail", event.End{Cause: event.ScriptError}, Fail, Fail, 1},
-		{"pass", event.End{Cause: event.Untestable}, Error, Error, 3},
-		{"pass", event.End{Cause: event.Signalled, Signal: 2}, Interrupted, Error, 130},
-		{"fail", event.End{Cause: event.Signalled, Signal: 15}, Interrupted, Fail, 143},
-		{"pass", event.End{}, Error, Error, 3},
-	} {
-		r := start(t, Options{})
-		r.emit(event.Event{GPU: &event.GPU{Index: 3}})
-		for status := range strings.FieldsSeq(tt.checks) {
-			r.check("c", 3, event.Status(status))
-		}
-		got, exit := r.Close(r.now, tt.end)
-		if got.Verdict != tt.verdict || exit != tt.exit || got.GPU(3).Verdict != tt.gpu {
-			t.Errorf("%q, %+v: got %s, GPU %s, exit %d; want %s, %s, %d", tt.checks, tt.end, got.Verdict, got.GPU(3).Verdict, exit, tt.verdict, tt.gpu, tt.exit)
-		}
-	}
-}
 
 func TestEarlierReports(t *testing.T) {
 	for _, name := range []string{"r.json", "r.jsonl"} {
@@ -145,4 +48,134 @@ func TestEarlierReports(t *testing.T) {
 			t.Errorf("left over: %v", files)
 		}
 	}
+}
+
+func TestRefusedPaths(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.Mkdir("dir.json", 0o755), os.Symlink(".", "here"), syscall.Mkfifo("pipe.json", 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	for paths, want := range map[string]string{
+		"a.json r.txt":       `"r.txt": unknown format`,
+		"a.json no/r.json":   "no/r.json: no such file or directory",
+		"dir.json":           "not a regular file",
+		"pipe.json":          "not a regular file",
+		"a.json here/a.json": "given twice",
+		"- -":                "given twice",
+	} {
+		_, err := NewRecorder(Options{Paths: strings.Fields(paths)})
+		wantText(t, fmt.Sprint(err), want)
+	}
+	if files, _ := os.ReadDir("."); len(files) != 3 {
+		t.Errorf("left over: %v", files)
+	}
+}
+
+func TestPlaceholdersLinksAndModes(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := errors.Join(os.WriteFile("real.json", nil, 0o600), os.Symlink("real.json", "link.json")); err != nil {
+		t.Fatal(err)
+	}
+	r := start(t, Options{Paths: []string{"{host}-{time}.JSON", "link.json"}})
+	r.check("c", 0, event.Pass)
+	r.complete()
+	for _, name := range []string{"node7-20260301T120000Z.JSON", "real.json"} {
+		wantText(t, mustOpen(t, name).Reason, "PASS")
+	}
+	if info, _ := os.Stat("real.json"); info.Mode().Perm() != 0o600 {
+		t.Errorf("the mode became %v", info.Mode())
+	}
+}
+
+func TestJSONOnStdout(t *testing.T) {
+	r := start(t, Options{Paths: []string{"-"}})
+	fmt.Fprintln(r.Stdout(), "printed")
+	r.check("c", 0, event.Pass)
+	r.complete()
+	if !json.Valid(r.stdout.Bytes()) {
+		t.Errorf("stdout is not JSON:\n%s", &r.stdout)
+	}
+	wantText(t, r.stderr.String(), "printed\n", "PASS")
+}
+
+func wantUnwritten(t *testing.T, r *Report, name string) {
+	t.Helper()
+	if r.ExitCode != 3 || r.GPU(0).Verdict != Error {
+		t.Errorf("exit %d, GPU %s", r.ExitCode, r.GPU(0).Verdict)
+	}
+	wantText(t, r.Reason, "cannot write the report "+name)
+}
+
+func TestAnUnwrittenReportChangesTheOthers(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("gone", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	r := start(t, Options{Paths: []string{"r.json", "r.jsonl", "gone/r.html"}})
+	r.check("c", 0, event.Pass)
+	if err := os.RemoveAll("gone"); err != nil {
+		t.Fatal(err)
+	}
+	for _, got := range []*Report{r.complete(), mustOpen(t, "r.json"), mustOpen(t, "r.jsonl")} {
+		wantUnwritten(t, got, "gone/r.html")
+	}
+
+	reader, closed := io.Pipe()
+	reader.Close()
+	r = start(t, Options{Paths: []string{"r.json", "-"}, Stdout: closed})
+	r.check("c", 0, event.Pass)
+	r.complete()
+	wantUnwritten(t, mustOpen(t, "r.json"), "on stdout")
+}
+
+func TestAJournalDeletedInMidRunIsWrittenAgain(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "r.jsonl")
+	r := start(t, Options{Paths: []string{path}})
+	r.check("c", 0, event.Fail)
+	if err := os.Remove(path); err != nil {
+		t.Fatal(err)
+	}
+	r.complete()
+	wantText(t, mustOpen(t, path).Reason, "FAIL: GPU 0 c")
+}
+
+// A limit on the size of files stands in for a full disk.
+func TestAFullDiskDoesNotStopTheRun(t *testing.T) {
+	if os.Getenv("GPUSH_TEST_CHILD") == "" { // the limit would also hit the files of go test
+		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), "GPUSH_TEST_CHILD=1")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
+	t.Chdir(t.TempDir())
+	signal.Ignore(syscall.SIGXFSZ)
+	var limit syscall.Rlimit
+	err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit)
+	if err := errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 50_000, Max: limit.Max})); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit) }()
+	r := start(t, Options{Paths: []string{"r.jsonl", "r.json"}})
+	r.burn(time.Minute, time.Second, false)
+	wantText(t, r.stderr.String(), "cannot write the report r.jsonl: file too large")
+	wantUnwritten(t, r.complete(), "r.jsonl")
+	wantUnwritten(t, mustOpen(t, "r.json"), "r.jsonl")
+	wantText(t, mustOpen(t, "r.jsonl").Reason, "unfinished")
+}
+
+func TestConcurrentEventsAndImpossibleReadings(t *testing.T) {
+	r := start(t, Options{Paths: []string{filepath.Join(t.TempDir(), "r.jsonl")}})
+	var wg sync.WaitGroup
+	for gpu := range 8 {
+		wg.Go(func() {
+			r.emit(event.Event{Sample: &event.Sample{GPU: gpu, PowerW: new(math.NaN())}})
+			r.emit(event.Event{Progress: &event.Progress{GPU: gpu, Rate: math.Inf(1), Unit: "GB/s"}})
+			r.check("c", gpu, event.Pass)
+			fmt.Fprintln(r.Stdout(), gpu)
+		})
+	}
+	wg.Wait()
+	wantText(t, r.complete().Reason, "PASS: 8 GPUs without load, 8 checks passed")
 }

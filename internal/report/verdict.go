@@ -105,6 +105,10 @@ func gist(message string) string {
 	if strings.HasPrefix(lines[0], "Traceback") {
 		for _, line := range lines[1:] {
 			if !strings.HasPrefix(line, " ") {
+				_, rest, ok := strings.Cut(line, ": ") // after "Error in fail"
+				if ok && strings.HasPrefix(line, "Error") {
+					return rest
+				}
 				return line
 			}
 		}

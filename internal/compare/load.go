@@ -1,0 +1,206 @@
+package compare
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+	"unique"
+
+	"golang.org/x/sync/errgroup"
+
+	"gpush/internal/event"
+	"gpush/internal/report"
+)
+
+// A run is the little that is kept of a report, so that 10,000 fit in memory.
+type run struct {
+	Node
+	simulated, loaded bool
+	setup             unique.Handle[setup]
+	checks            int
+	modified          time.Time
+	gpus              []*gpu
+}
+
+// A setup is what was run. Figures of different setups are not comparable.
+type setup struct{ recipe, params string }
+
+type gpu struct {
+	report.GPU
+	run     *run
+	figures []figure // by name
+	temp    *float64 // the highest temperature.core
+}
+
+// A figure is the lowest value of a rate.
+type figure struct {
+	id    unique.Handle[figureID]
+	value float64
+}
+
+type figureID struct{ name, unit string }
+
+func isReportName(path string) bool {
+	ext := strings.ToLower(filepath.Ext(path))
+	return ext == ".json" || ext == ".jsonl"
+}
+
+// find lists the files named, and the reports under the directories named, each once.
+func find(paths []string) (files, problems []string) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			files = append(files, filepath.Clean(path))
+			continue
+		}
+		before := len(files)
+		_ = fs.WalkDir(os.DirFS(path), ".", func(name string, d fs.DirEntry, err error) error { // errors become problems
+			switch {
+			case err != nil:
+				problems = append(problems, fmt.Sprintf("%s: %v", path, err))
+			case name != "." && strings.HasPrefix(d.Name(), "."): // .git, .snapshot, ._x.json
+				if d.IsDir() {
+					return fs.SkipDir
+				}
+			case !d.IsDir() && isReportName(name):
+				files = append(files, filepath.Join(path, name))
+			}
+			return nil
+		})
+		if len(files) == before {
+			problems = append(problems, path+": it holds no .json report or .jsonl journal")
+		}
+	}
+	slices.Sort(files)
+	return slices.Compact(files), problems
+}
+
+// load reads the files on a few cores, and says why it could not read some.
+func load(files []string) (runs []*run, problems []string) {
+	runs, problems = make([]*run, len(files)), make([]string, len(files))
+	var g errgroup.Group
+	g.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	for i, path := range files {
+		g.Go(func() error {
+			if r, err := report.OpenBrief(path); err == nil {
+				runs[i] = digest(path, r)
+			} else if !isComparison(path) {
+				problems[i] = err.Error()
+			}
+			return nil
+		})
+	}
+	_ = g.Wait()
+	return slices.DeleteFunc(runs, func(r *run) bool { return r == nil }), slices.DeleteFunc(problems, func(p string) bool { return p == "" })
+}
+
+// isComparison recognizes this package's own output, which is often left beside the reports.
+func isComparison(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start, _ := io.ReadAll(io.LimitReader(f, 32))
+	return bytes.Contains(start, []byte(`"comparison":`))
+}
+
+func digest(path string, r *report.Report) *run {
+	params, _ := json.Marshal(r.Recipe.Params) // they came from JSON
+	d := &run{
+		Node: Node{
+			Host: cmp.Or(r.Host.Name, path), File: path, Recipe: r.Recipe.Name, Started: r.Started, Verdict: r.Verdict,
+			Unfinished: r.Cause == report.Unfinished, Reason: r.Why(), GPUs: len(r.GPUs), Failures: []Failure{},
+		},
+		simulated: r.Simulated, loaded: len(r.Steps) > 0, checks: len(r.Checks),
+		setup: unique.Make(setup{strings.TrimSuffix(filepath.Base(r.Recipe.Name), ".star"), string(params)}),
+	}
+	if info, err := os.Stat(path); err == nil {
+		d.modified = info.ModTime()
+	}
+	byIndex := map[int]*gpu{}
+	for _, g := range r.GPUs {
+		byIndex[g.Index] = &gpu{GPU: g, run: d}
+		d.gpus = append(d.gpus, byIndex[g.Index])
+	}
+	for f, span := range r.Figures() {
+		switch g := byIndex[f.GPU]; {
+		case g == nil:
+		case strings.HasSuffix(f.Unit, "/s"):
+			g.figures = append(g.figures, figure{unique.Make(figureID{f.Name, f.Unit}), span[0]})
+		case f.Name == "temperature.core" && f.Unit == "C":
+			g.temp = new(span[1])
+		}
+	}
+	for _, g := range d.gpus {
+		slices.SortFunc(g.figures, func(a, b figure) int { return a.id.Value().compare(b.id.Value()) })
+	}
+	failed := map[*gpu]bool{}
+	for _, c := range r.Checks {
+		if c.Status != event.Fail {
+			continue
+		}
+		d.Verdict = report.Fail // even if the run was then interrupted
+		var g *gpu
+		f := Failure{Card: Card{Host: d.Host}, Check: c.Name, Found: c.Evidence(), Action: c.Action, File: path}
+		if c.GPU != nil {
+			g = byIndex[*c.GPU]
+			f.Card = g.card()
+		}
+		if !failed[g] {
+			failed[g], d.Failures = true, append(d.Failures, f)
+		}
+	}
+	return d
+}
+
+func (f figureID) compare(o figureID) int {
+	return cmp.Or(cmp.Compare(f.name, o.name), cmp.Compare(f.unit, o.unit))
+}
+
+func (g *gpu) card() Card {
+	return Card{Host: g.run.Host, GPU: &g.Index, Serial: g.Serial, UUID: g.UUID}
+}
+
+// history sorts runs by time and keeps one copy of each: a report and its journal count once.
+func history(runs []*run) []*run {
+	slices.SortStableFunc(runs, func(a, b *run) int {
+		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Host, b.Host), a.modified.Compare(b.modified))
+	})
+	var kept []*run
+	tied := 0 // from where the runs in kept share the start and host of this one
+	for _, r := range runs {
+		if n := len(kept); n > 0 && (!kept[n-1].Started.Equal(r.Started) || kept[n-1].Host != r.Host) {
+			tied = n
+		}
+		i := slices.IndexFunc(kept[tied:], r.sameRun)
+		if i < 0 {
+			kept = append(kept, r)
+		} else if old := kept[tied+i]; old.Unfinished && (!r.Unfinished || r.checks > old.checks) {
+			kept[tied+i] = r
+		}
+	}
+	return kept
+}
+
+// sameRun tells copies from distinct runs of one host that started together, as simulated ones do.
+func (r *run) sameRun(o *run) bool {
+	stem := func(r *run) string { return strings.TrimSuffix(r.File, filepath.Ext(r.File)) }
+	if r.Unfinished || o.Unfinished { // a killed run's .json holds nothing but its start
+		return r.Recipe == o.Recipe && (!r.simulated || stem(r) == stem(o))
+	}
+	return r.setup == o.setup && r.Reason == o.Reason && slices.EqualFunc(r.gpus, o.gpus, func(a, b *gpu) bool {
+		return a.UUID == b.UUID && slices.Equal(a.figures, b.figures)
+	})
+}

@@ -1,0 +1,220 @@
+package compare
+
+import (
+	"cmp"
+	_ "embed" // the page
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpush/internal/report"
+	"gpush/internal/report/view"
+)
+
+//go:embed fleet.html
+var fleetPage string
+
+const (
+	maxRows  = 200 // of a table on the terminal
+	maxQuiet = 50  // nodes up to which those that passed are listed there too
+	maxHosts = 12  // named for one odd version
+)
+
+// A table is a section of both the text and the page.
+type table struct {
+	Title string
+	Head  []string
+	Rows  [][]string
+}
+
+func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
+
+func (c Card) cells(more ...string) []string {
+	gpu := "-"
+	if c.GPU != nil {
+		gpu = strconv.Itoa(*c.GPU)
+	}
+	return append([]string{c.Host, gpu, cmp.Or(c.Serial, "-")}, more...)
+}
+
+func cardHead(more ...string) []string { return append([]string{"Node", "GPU", "Serial"}, more...) }
+
+// findings returns the tables that have a row, the most urgent last.
+func (f *Fleet) findings() []table {
+	changes := table{Title: "Changes since an earlier run", Head: cardHead("What", "Before", "After", "Since (UTC)")}
+	for _, c := range f.Changes {
+		after := c.After
+		if c.Pct != nil {
+			after += fmt.Sprintf(" (%+.1f%%)", *c.Pct)
+		}
+		changes.add(c.cells(c.What, c.Before, after, view.When(c.Since))...)
+	}
+	odd := table{Title: "Odd versions", Head: []string{"What", "Version", "Usual", "Model", "Where"}}
+	for _, o := range f.Odd {
+		odd.add(o.Kind, o.Version, o.Usual, o.Model, o.where())
+	}
+	problems := table{Title: "Files not counted"}
+	for _, p := range f.Problems {
+		problems.add(p)
+	}
+	slow := table{Title: "Outliers", Head: cardHead("Figure", "Value", "Like GPUs", "Below")}
+	for _, o := range f.Outliers {
+		slow.add(o.cells(o.Figure, quantity(o.Value, o.Unit), quantity(o.Median, o.Unit), fmt.Sprintf("%.1f%%", o.BelowPct))...)
+	}
+	earlier := table{Title: "Failed earlier and not retested", Head: cardHead("Check", "Found", "Report")}
+	for _, x := range f.NotRetested {
+		earlier.add(x.cells(x.Check, x.Found, x.File)...)
+	}
+	failures := table{Title: "Failures", Head: cardHead("Check", "Found", "Action")}
+	for _, n := range f.Nodes {
+		for _, x := range n.Failures {
+			failures.add(x.cells(x.Check, x.Found, x.Action)...)
+		}
+	}
+	return slices.DeleteFunc([]table{changes, odd, problems, slow, earlier, failures}, func(t table) bool { return t.Rows == nil })
+}
+
+func (o Odd) where() string {
+	var hosts []string
+	gpus := map[string][]int{}
+	for _, c := range o.GPUs {
+		if gpus[c.Host] == nil {
+			hosts = append(hosts, c.Host)
+		}
+		gpus[c.Host] = append(gpus[c.Host], *c.GPU)
+	}
+	var places []string
+	for _, host := range hosts[:min(len(hosts), maxHosts)] {
+		places = append(places, host+" "+view.GPUs(gpus[host]))
+	}
+	if len(hosts) > maxHosts {
+		places = append(places, "and "+view.Count(len(hosts)-maxHosts, "more node"))
+	}
+	return strings.Join(places, "; ")
+}
+
+// Title says what the GPUs of a group share.
+func (g Group) Title() string {
+	title := g.Model
+	if g.PowerLimitW > 0 {
+		title += " at " + quantity(g.PowerLimitW, "W")
+	}
+	title = view.Join(", ", title, g.Recipe, view.Count(g.GPUs, "GPU"))
+	if g.GPUs < minGroup {
+		title += ": too few to compare"
+	}
+	return title
+}
+
+// Text shows the comparison for a terminal, with the verdict last.
+func (f *Fleet) Text() string {
+	nodes := table{Title: "Nodes", Head: []string{"Node", "Verdict", "GPUs", "Recipe", "Started (UTC)", "Reason"}}
+	if len(f.Nodes) > maxQuiet {
+		nodes.Title = "Nodes that did not pass"
+	}
+	for _, n := range f.Nodes {
+		if len(f.Nodes) <= maxQuiet || n.Verdict != report.Pass {
+			nodes.add(n.Host, n.State(), strconv.Itoa(n.GPUs), n.Recipe, view.When(n.Started), view.Clip(n.Reason, 100))
+		}
+	}
+	var tables []table
+	for _, g := range f.Groups[:min(len(f.Groups), maxQuiet)] {
+		t := table{Title: g.Title(), Head: []string{"Figure", "Unit", "Lowest", "Median", "Highest"}}
+		for _, s := range g.Spreads {
+			t.add(s.Name, s.Unit, view.Number(s.Min), view.Number(s.Median), view.Number(s.Max))
+		}
+		tables = append(tables, t)
+	}
+	var b strings.Builder
+	for _, t := range slices.Concat(tables, []table{nodes}, f.findings()) {
+		if t.Rows == nil {
+			continue
+		}
+		rows := t.Rows[:min(len(t.Rows), maxRows)]
+		if t.Head != nil {
+			rows = slices.Concat([][]string{t.Head}, rows)
+		}
+		fmt.Fprintf(&b, "%s\n  %s\n", view.Line(t.Title), strings.Join(view.Table(rows), "\n  "))
+		if len(t.Rows) > maxRows {
+			fmt.Fprintf(&b, "  and %d more, which -o keeps\n", len(t.Rows)-maxRows)
+		}
+		b.WriteString("\n")
+	}
+	return b.String() + f.headline() + ": " + f.Reason + "\n"
+}
+
+func (f *Fleet) headline() string {
+	return (&report.Head{Verdict: f.Verdict, Simulated: f.Simulated}).Headline()
+}
+
+// JSON returns the whole comparison.
+func (f *Fleet) JSON() ([]byte, error) {
+	data, err := json.MarshalIndent(f, "", "  ")
+	return append(data, '\n'), err
+}
+
+func (f *Fleet) html() ([]byte, error) {
+	findings := f.findings()
+	slices.Reverse(findings)
+	return view.Page(fleetPage, struct {
+		*Fleet
+		Headline string
+		Findings []table
+	}{f, f.headline(), findings})
+}
+
+// CheckOutput refuses a path whose format is unknown, or that holds the report of a run.
+func CheckOutput(path string) error {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".html":
+		return nil
+	case ".json":
+		if _, err := report.OpenBrief(path); err == nil {
+			return fmt.Errorf("%s holds the report of a run, which would be lost", path)
+		}
+		return nil
+	}
+	return fmt.Errorf("%s: unknown format: want .html, .json or -", path)
+}
+
+// Write atomically replaces the file at path, which CheckOutput has accepted.
+func (f *Fleet) Write(path string) error {
+	render := f.html
+	if isReportName(path) {
+		render = f.JSON
+	}
+	data, err := render()
+	if err != nil {
+		return err
+	}
+	return report.WriteFile(path, data)
+}
+
+// A Bar is a column of a histogram, in the units of the viewBox in fleet.html.
+type Bar struct {
+	X, Y, Height, GPUs int
+	Low                bool // it holds an outlier
+}
+
+// Histogram returns the bars that are not empty. One GPU among thousands stays visible.
+func (s Spread) Histogram() []Bar {
+	const bins, width, height, least = 40, 6, 56, 4
+	bars, tallest := make([]Bar, bins), 0
+	for _, v := range s.sorted {
+		i := bins / 2
+		if s.Max > s.Min {
+			i = min(max(int(bins*(v-s.Min)/(s.Max-s.Min)), 0), bins-1)
+		}
+		bars[i].X, bars[i].Low = i*width, bars[i].Low || s.Floor != nil && v < *s.Floor
+		bars[i].GPUs++
+		tallest = max(tallest, bars[i].GPUs)
+	}
+	for i := range bars {
+		bars[i].Height = max(height*bars[i].GPUs/tallest, least)
+		bars[i].Y = height - bars[i].Height
+	}
+	return slices.DeleteFunc(bars, func(b Bar) bool { return b.GPUs == 0 })
+}

@@ -1,0 +1,144 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"gpush/internal/event"
+)
+
+func TestSummaryAndPlainProgress(t *testing.T) {
+	r := start(t, Options{Start: event.Start{Simulated: true}})
+	r.burn(10*time.Minute, time.Second, true)
+	r.complete()
+	wantText(t, r.stdout.String(),
+		"\n3    fail     0000:30:00.0  1650003  verified  860\n",
+		"\nSKIP  GPUs 0-7 xid.past: the kernel log is unreadable\n",
+		"\nFAIL  GPU 3 burn.results: 4294967296 wrong values (limit 0): all on SM 77\n      GPU 3: NVIDIA H100 80GB HBM3, serial 1650003",
+		"Action: return the card\n", "\n\nFAIL (simulated): GPU 3 burn.results")
+	wantText(t, r.stderr.String(),
+		"2026-03-01T12:00:00Z [simulated] stress.burn on GPUs 0-7 for 10m\n",
+		" C, 0 errors, 9m30s left\n", "2026-03-01T12:08:00Z [simulated] WARN  GPU 3 Xid 48\n")
+
+	r = start(t, Options{})
+	r.burn(week, time.Minute, false)
+	if lines := strings.Count(r.stderr.String(), "\n"); lines < 50 || lines > 200 {
+		t.Errorf("a week takes %d lines", lines)
+	}
+}
+
+func TestQuiet(t *testing.T) {
+	r := start(t, Options{Quiet: true})
+	fmt.Fprintln(r.Stdout(), "printed")
+	r.burn(time.Minute, time.Second, true)
+	r.complete()
+	const want = "FAIL: GPU 3 burn.results: 4294967296 wrong values (limit 0): all on SM 77 (and 1 more)\n"
+	if r.stdout.String() != want || strings.Count(r.stderr.String(), "\n") != 2 {
+		t.Errorf("stdout:\n%sstderr:\n%s", &r.stdout, &r.stderr)
+	}
+}
+
+func TestAnIdleScriptHasNoSummary(t *testing.T) {
+	r := start(t, Options{})
+	fmt.Fprintln(r.Stdout(), 1)
+	const message = "Traceback (most recent call last):\n  x.star:2:1: in <toplevel>\nError: no luck"
+	got, _ := r.Close(r.now, event.End{Cause: event.ScriptError, Message: message})
+	if r.stdout.String() != "1\n" || r.stderr.String() != message+"\n" {
+		t.Errorf("stdout:\n%sstderr:\n%s", &r.stdout, &r.stderr)
+	}
+	wantText(t, got.Reason, "ERROR: no luck")
+}
+
+func TestRepeatedFailuresCollapseExceptAtAPrompt(t *testing.T) {
+	for interactive, want := range map[bool]int{false: 3, true: 500} {
+		r := start(t, Options{Interactive: interactive})
+		for range 500 {
+			r.check("c", 0, event.Fail)
+		}
+		if got := strings.Count(r.stderr.String(), "FAIL"); got != want {
+			t.Errorf("interactive %v: %d lines, want %d", interactive, got, want)
+		}
+	}
+}
+
+func TestControlCharactersStayOffTheTerminal(t *testing.T) {
+	r, report := markupReport(t, Options{})
+	if text := r.stdout.String() + r.stderr.String(); strings.ContainsAny(text, "\x1b\x00\u202e") || strings.Contains(report.Reason, "\n") {
+		t.Errorf("%q", text)
+	}
+}
+
+func TestANearMissIsNotRoundedAway(t *testing.T) {
+	wantText(t, measure(event.Check{Value: event.Float(699.999), Limit: event.Float(700)}), "699.999 (limit 700)")
+}
+
+// onTerminal returns all that f sends to a terminal of that size.
+func onTerminal(t *testing.T, cols, rows uint16, f func(*run)) string {
+	t.Setenv("TERM", "xterm")
+	master, tty, err := pty.Open()
+	if err != nil {
+		t.Skip(err)
+	}
+	defer master.Close()
+	if err := pty.Setsize(master, &pty.Winsize{Cols: cols, Rows: rows}); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		defer tty.Close()
+		f(start(t, Options{Stdout: tty, Stderr: tty}))
+	}()
+	data, _ := io.ReadAll(master) // ends in EIO
+	return strings.ReplaceAll(string(data), "\r\n", "\n")
+}
+
+// settled plays the erasures in output, and returns what stays on the terminal.
+func settled(t *testing.T, output string, cols, rows int) string {
+	erasure, shown := regexp.MustCompile(`\r\x1b\[(\d+)A\x1b\[J`), ""
+	for {
+		at := erasure.FindStringSubmatchIndex(output)
+		if at == nil {
+			return shown + output
+		}
+		n, _ := strconv.Atoi(output[at[2]:at[3]])
+		lines := strings.SplitAfter(shown+output[:at[0]], "\n")
+		for _, line := range lines[len(lines)-1-n:] {
+			if len(line) > cols || n >= rows {
+				t.Fatalf("a block of %d lines with %q does not fit", n, line)
+			}
+		}
+		shown, output = strings.Join(lines[:len(lines)-1-n], ""), output[at[1]:]
+	}
+}
+
+func TestLiveBlock(t *testing.T) {
+	t.Setenv("NO_COLOR", "1")
+	for _, size := range [][2]int{{80, 24}, {20, 3}, {2, 1}} {
+		output := onTerminal(t, uint16(size[0]), uint16(size[1]), func(r *run) {
+			r.emit(event.Event{Step: &event.Step{ID: 9, Name: "stress.cpu"}})
+			fmt.Fprint(r.Stdout(), "one, ")
+			r.burn(2*time.Second, time.Second, false)
+			fmt.Fprintln(r.Stdout(), "two")
+			r.check("c", 0, event.Warn)
+			r.SetPrompting(true)
+			fmt.Fprintln(r.Recorder.stdout, ">>> typed")
+			r.SetPrompting(false)
+			r.burn(5*time.Second, time.Second, false)
+			r.complete()
+		})
+		if size[0] == 80 {
+			wantText(t, output, "GPU 7  stress.burn  8", " W  6", " C  0 errors  3s left\n")
+		}
+		if got := settled(t, output, size[0], size[1]); !strings.HasPrefix(got, "one, two\nWARN  GPU 0 c\n>>> typed\n\nburnin on node7") || strings.Contains(got, "\x1b") {
+			t.Errorf("at %v the terminal shows:\n%s", size, got)
+		}
+	}
+	t.Setenv("NO_COLOR", "")
+	wantText(t, onTerminal(t, 80, 24, func(r *run) { r.check("c", 0, event.Fail) }), "\x1b[1;31mFAIL")
+}
