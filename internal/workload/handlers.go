@@ -3,7 +3,8 @@ package workload
 // handlers lists every workload that a worker can be sent.
 func handlers() []handler {
 	return []handler{
-		handle(List{}),
+		handle(List{}), handle(Probe{}), handle(Burn{}), handle(Units{}), handle(Memory{}), handle(Gemm{}),
+		handle(Bandwidth{}), handle(HostCopy{}), handle(PeerCopy{}),
 	}
 }
 
@@ -20,4 +21,17 @@ func (List) Run(s *Session, uuids *[]string) error {
 		*uuids = append(*uuids, d.UUID())
 	}
 	return err
+}
+
+// Probe makes the GPU's context and has it do a trifle: is it still there?
+type Probe struct{}
+
+// Name implements Spec.
+func (Probe) Name() string { return "probe" }
+
+// Run implements Spec.
+func (Probe) Run(s *Session, _ *struct{}) error {
+	q := s.open(s.GPU)
+	q.ping()
+	return q.err
 }

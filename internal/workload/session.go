@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -13,6 +15,11 @@ import (
 type Job struct {
 	GPU  string // its UUID
 	Pace Pace
+	// CPUs are those of the GPU's NUMA node, if that is known.
+	CPUs []int
+	// HostBudget is how much of the host's memory the job may fill, which
+	// matters on a GPU that has none of its own.
+	HostBudget uint64
 }
 
 // A Session is one run of a workload. It releases all that the workload made.
@@ -20,18 +27,22 @@ type Session struct {
 	Job
 	rig     *Rig
 	stop    context.Context
+	cancel  context.CancelFunc
 	started time.Time
 	report  func(Beat)
 
 	mu       sync.Mutex
 	last     Beat
+	places   map[string]string // of the wrong values, by part
 	releases []func() error
 }
 
 // NewSession returns a session that calls report as work completes, and ends
 // its workload early once stop is done.
 func (r *Rig) NewSession(stop context.Context, job Job, report func(Beat)) *Session {
-	return &Session{Job: job, rig: r, stop: stop, started: r.Clock.Now(), report: report}
+	s := &Session{Job: job, rig: r, started: r.Clock.Now(), report: report, places: map[string]string{}}
+	s.stop, s.cancel = context.WithCancel(stop)
+	return s
 }
 
 // Last returns the latest Beat.
@@ -83,6 +94,7 @@ func (s *Session) onEnd(f func() error) {
 }
 
 func (s *Session) release() error {
+	s.cancel()
 	var first error
 	for _, f := range slices.Backward(s.releases) {
 		if err := f(); first == nil {
@@ -115,9 +127,14 @@ func (s *Session) beat(rate float64, unit string) {
 // alive reports completed work that verifies nothing.
 func (s *Session) alive() { s.update(func(*Beat) {}) }
 
-// wrong reports n more wrong values. where sums up all that there have been.
-func (s *Session) wrong(n uint64, where string) {
-	s.update(func(b *Beat) { b.Wrong, b.Where = b.Wrong+n, where })
+// wrong reports n more wrong values in a part of the GPU. where sums up all
+// that there have been in that part.
+func (s *Session) wrong(part string, n uint64, where string) {
+	s.update(func(b *Beat) {
+		s.places[part] = where
+		b.Wrong += n
+		b.Where = strings.Join(slices.Sorted(maps.Values(s.places)), "; ")
+	})
 }
 
 func (s *Session) update(change func(*Beat)) {

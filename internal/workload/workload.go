@@ -64,12 +64,21 @@ type Failure struct {
 	Message string
 	Action  string
 	Sticky  bool // the process can make no more CUDA calls
+	OnPeer  bool // it concerns the other GPU of a pair
 }
 
 func (f *Failure) Error() string { return f.Message }
 
-// ActionReset is the advice for a GPU that stopped working but gave no wrong result.
-const ActionReset = "reset the GPU (nvidia-smi -r) or reboot, and test again; if it recurs, return the card"
+// The advice for a GPU that stopped working, and for one that gave a wrong result.
+const (
+	ActionReset  = "reset the GPU (nvidia-smi -r) or reboot, and test again; if it recurs, return the card"
+	ActionReturn = "take the GPU out of service and return the card, with this report"
+)
+
+// noWork is the failure of a kernel that returned without doing its work.
+func noWork(format string, args ...any) *Failure {
+	return &Failure{Blame: Hardware, Message: "a kernel returned without doing its work: " + fmt.Sprintf(format, args...), Action: ActionReset}
+}
 
 func unsupportedf(format string, args ...any) *Failure {
 	return &Failure{Blame: Unsupported, Message: fmt.Sprintf(format, args...), Action: "choose another, or pass optional=True to skip it"}

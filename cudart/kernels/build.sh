@@ -1,0 +1,15 @@
+#!/bin/sh
+# Compiles src/*.cu to PTX in the folder $1. $NVCC is nvcc 12.0, whose PTX 8.0
+# every driver from 525 on can load.
+set -eu
+out=$(realpath "$1")
+cd "$(dirname "$0")/src"
+for module in memory:60 cores:60 gemm:60 tensor:80 fp8:89 hopper:90a; do
+	name=${module%:*}
+	$NVCC -ccbin g++ -std=c++17 -ptx -arch="compute_${module#*:}" -o "$out/$name.ptx" "$name.cu"
+done
+# FP8 mma.sync came with PTX 8.4. nvcc passes the instruction through unread.
+sed -i 's/^\.version 8\.0$/.version 8.4/' "$out/fp8.ptx"
+# A cap that leaves an SM the registers for a block of the memory test beside
+# the burn. nvcc 12.0 has no attribute for it.
+sed -i '/^\.maxntid/d; s/^\.minnctapersm 1$/.maxnreg 208/' "$out/hopper.ptx"

@@ -1,0 +1,71 @@
+// Package kernels holds gpush's GPU kernels: their CUDA C++ source (src/), the
+// PTX compiled from it (ptx/), and in Go what each one must compute. A result
+// is verified against the Go, never against the GPU's own earlier result.
+package kernels
+
+import (
+	"embed"
+	"encoding/binary"
+	"fmt"
+)
+
+//go:embed ptx/*.ptx
+var ptx embed.FS
+
+// A Module is one file of PTX.
+type Module string
+
+// The modules, by the least compute capability that loads them.
+const (
+	MemoryModule Module = "memory" // 6.0
+	CoresModule  Module = "cores"  // 6.0
+	GemmModule   Module = "gemm"   // 6.0
+	TensorModule Module = "tensor" // 8.0
+	FP8Module    Module = "fp8"    // 8.9, and driver 550
+	HopperModule Module = "hopper" // 9.0 only
+)
+
+// PTX returns the module's text.
+func (m Module) PTX() string {
+	text, err := ptx.ReadFile("ptx/" + string(m) + ".ptx")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+// A Kernel is an entry point of a module.
+type Kernel struct {
+	Module Module
+	Name   string
+}
+
+// Threads is the size of every kernel's blocks, except Chase's.
+const Threads = 256
+
+// Encode lays out a struct of this package, or a slice of numbers, as the GPU does.
+func Encode[T any](v T) []byte {
+	data, err := binary.Append(nil, binary.LittleEndian, v)
+	if err != nil {
+		panic(fmt.Sprintf("kernels: %T: %v", v, err))
+	}
+	return data
+}
+
+// Decode is the inverse of Encode for a struct. data must be long enough.
+func Decode[T any](data []byte) T {
+	var v T
+	if _, err := binary.Decode(data, binary.LittleEndian, &v); err != nil {
+		panic(fmt.Sprintf("kernels: %T: %v", v, err))
+	}
+	return v
+}
+
+const golden = 0x9E3779B97F4A7C15
+
+// Mix is a bijection in which every bit of x reaches every bit of the result.
+func Mix(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xBF58476D1CE4E5B9
+	x = (x ^ x>>27) * 0x94D049BB133111EB
+	return x ^ x>>31
+}

@@ -1,0 +1,55 @@
+package kernels
+
+import (
+	"encoding/binary"
+	"math"
+
+	"gpush/cudart"
+)
+
+// Known is the argument of a burn or unit kernel.
+type Known struct {
+	Operands    cudart.Ptr // a Product's; burn only
+	Expected    cudart.Ptr
+	Results     cudart.Ptr // a BlockResult for each block
+	Seed        uint32     // units only
+	Nonce       uint32
+	Trips       uint32
+	PlantSM     uint32 // the SM on which to spoil one value in mid-launch, or NoPlant
+	SharedBytes uint32
+	_           uint32
+}
+
+// NoPlant is the PlantSM of every launch outside the self-test.
+const NoPlant = math.MaxUint32
+
+// A BlockResult is what one block of a burn or unit kernel returns.
+type BlockResult struct {
+	Digest         uint64 // of its results, plus the nonce
+	Nonce          uint32
+	Wrong          uint32 // burn only: values that differ from Expected
+	SMStart, SMEnd uint32 // they differ if the block was preempted and moved
+	Index          uint32 // one of the wrong values, and what it was
+	Got            float64
+}
+
+// BlockResultSize is the size of a BlockResult on the GPU.
+const BlockResultSize = 40
+
+// DecodeBlockResult reads a BlockResult, without Decode's reflection: there are
+// thousands to a launch.
+func DecodeBlockResult(b []byte) BlockResult {
+	le := binary.LittleEndian
+	return BlockResult{le.Uint64(b), le.Uint32(b[8:]), le.Uint32(b[12:]), le.Uint32(b[16:]), le.Uint32(b[20:]),
+		le.Uint32(b[24:]), math.Float64frombits(le.Uint64(b[32:]))}
+}
+
+// Append is the inverse of DecodeBlockResult.
+func (r BlockResult) Append(b []byte) []byte {
+	le := binary.LittleEndian
+	b = le.AppendUint64(b, r.Digest)
+	for _, x := range [...]uint32{r.Nonce, r.Wrong, r.SMStart, r.SMEnd, r.Index, 0} {
+		b = le.AppendUint32(b, x)
+	}
+	return le.AppendUint64(b, math.Float64bits(r.Got))
+}

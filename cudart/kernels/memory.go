@@ -1,0 +1,152 @@
+package kernels
+
+import (
+	"math"
+	"math/bits"
+
+	"gpush/cudart"
+)
+
+// The kernels of MemoryModule, by argument: Sweep for the first four, then Move, then Chase.
+const (
+	MemWrite   = "mem_write"
+	MemDisturb = "mem_disturb" // writes a Modulo pattern, but not the lines that it sets apart
+	MemVerify  = "mem_verify"
+	MemRewrite = "mem_rewrite" // verifies one pattern and writes the next
+	MemCopy    = "mem_copy"
+	LinkCopy   = "link_copy" // from a grid of any size
+	MemTriad   = "mem_triad" // Dst = Src + 3·Src2, in FP64
+	MemChase   = "mem_chase"
+)
+
+// VectorBytes is what a thread moves at a time. Sizes are multiples of it.
+const VectorBytes = 16
+
+// Blocks is the grid with which a Sweep or Move kernel covers size bytes.
+func Blocks(kernel string, size uint64) uint32 {
+	perBlock := uint64(Threads * VectorBytes)
+	if kernel == MemVerify {
+		perBlock *= 4
+	}
+	return uint32((size + perBlock - 1) / perBlock)
+}
+
+// PatternKind selects a Pattern's formula.
+type PatternKind uint32
+
+// The kinds of pattern.
+const (
+	Constant   PatternKind = iota // Seed in every word
+	Address                       // the word's own offset, plus Seed
+	Random                        // a hash of offset and Seed
+	Shifting                      // one bit in each 32, a place further each time, starting at Arg
+	AddressBit                    // all ones where bit Arg of the offset is set
+	Modulo                        // Seed on line Arg of each twenty 64-byte lines, its complement on the rest
+	Ramp                          // whole FP64 numbers, times Seed
+)
+
+// A Pattern gives each 64-bit word of a range its value.
+type Pattern struct {
+	Kind   PatternKind
+	Arg    uint32
+	Seed   uint64
+	Invert uint64 // bits to flip
+}
+
+// Inverse returns the pattern with every bit flipped.
+func (p Pattern) Inverse() Pattern {
+	p.Invert = ^p.Invert
+	return p
+}
+
+// SetsApart reports whether a Modulo pattern has its Seed at offset.
+func (p Pattern) SetsApart(offset uint64) bool { return offset/64%20 == uint64(p.Arg) }
+
+// Word returns the value at offset, a multiple of 8.
+func (p Pattern) Word(offset uint64) uint64 {
+	x := p.Seed
+	switch p.Kind {
+	case Constant:
+	case Address:
+		x += offset
+	case Random:
+		if x = Mix(x + offset&^15*golden); offset&8 != 0 {
+			x = bits.RotateLeft64(x, 32) * golden
+		}
+	case Shifting:
+		lane := offset/4 + uint64(p.Arg)
+		x = 1<<(lane%32) | 1<<(32+(lane+1)%32)
+	case AddressBit:
+		x = -(offset >> p.Arg & 1)
+	case Modulo:
+		if !p.SetsApart(offset) {
+			x = ^x
+		}
+	case Ramp:
+		x = math.Float64bits(float64(offset/8&0xFFFFF+1) * float64(uint32(x)))
+	}
+	return x ^ p.Invert
+}
+
+// Sweep is the argument of the kernels that write and verify patterns.
+type Sweep struct {
+	Data          cudart.Ptr
+	Count         uint64 // of vectors
+	Offset        uint64 // of Data in the tested range
+	Expect, Write Pattern
+	Log           cudart.Ptr
+	Descend       uint32 // 1 to go from the highest address down
+	_             uint32
+}
+
+// A Mismatch is one wrong word. Reread tells a bad cell, which stays wrong,
+// from a bad transfer.
+type Mismatch struct {
+	Offset, Expected, Read, Reread uint64
+}
+
+// LogDetailed is how many wrong words a Log's Bits takes in.
+const LogDetailed = 1 << 20
+
+// A Log is where the verifying kernels add what they find.
+type Log struct {
+	Wrong   uint64
+	Bits    [64]uint64
+	Samples [16]Mismatch
+	Blocks  [64][4]uint64
+}
+
+// LogSize is the size of a Log on the GPU.
+const LogSize = 8 * (1 + 64 + 16*4 + 64*4)
+
+// BlocksRun counts the verifying blocks that ran: the proof that a Log with no
+// wrong word means something.
+func (l *Log) BlocksRun() uint64 {
+	var sum uint64
+	for _, counter := range l.Blocks {
+		sum += counter[0]
+	}
+	return sum
+}
+
+// Move is the argument of the kernels that copy.
+type Move struct {
+	Dst, Src, Src2 cudart.Ptr
+	Count          uint64 // of vectors
+}
+
+// Chase is the argument of MemChase, whose one thread makes Steps reads, each
+// at a place that the one before decides.
+type Chase struct {
+	Words, Sum  cudart.Ptr
+	Mask, Steps uint32
+}
+
+// Result is what MemChase leaves in Sum, given the word at each offset.
+func (c Chase) Result(word func(offset uint64) uint64) uint64 {
+	var sum uint64
+	for range c.Steps {
+		sum += word(sum & uint64(c.Mask) * 8)
+	}
+	return sum
+}

@@ -1,0 +1,7 @@
+// The FP8 burn from Ada on (compute_89). It needs PTX 8.4, and so driver 550,
+// which is why it is a module of its own.
+#include "mma.cuh"
+
+MMA_OP(FP8, float, "+f", "m16n8k32.row.col.f32.e4m3.e4m3.f32");
+
+KERNEL __launch_bounds__(THREADS, 2) burn_mma_fp8(const Known k) { burn_mma<FP8>(k); }

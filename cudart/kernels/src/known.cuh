@@ -1,0 +1,100 @@
+// Known-answer kernels: every block computes the same digest, which the host
+// has derived too, and says on which SM it ran.
+#pragma once
+#include "common.cuh"
+
+struct BlockResult {
+  u64 digest;
+  u32 nonce;
+  u32 wrong;  // values that differ from Known::expected
+  u32 sm_start, sm_end;
+  u32 index, unused;  // one of the wrong values, and what it was
+  double got;
+};
+
+struct Known {
+  const u8* operands;      // burn only
+  const double* expected;  // burn only
+  BlockResult* results;
+  u32 seed;  // units only
+  u32 nonce;
+  u32 trips;
+  u32 plant_sm;  // the SM on which to spoil one value in mid-launch, or ~0
+  u32 shared_bytes, unused;
+};
+
+INLINE u32 smid() {
+  u32 id;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
+INLINE bool planted(const Known& k) { return smid() == k.plant_sm && threadIdx.x == 37; }
+
+// A Tally gathers one block's result. All threads make one and finish it.
+struct Tally {
+  const Known& k;
+  u32 sm_start;
+  u64 digest = 0;
+  u32 wrong = 0, index = 0;
+  double got = 0;
+
+  INLINE explicit Tally(const Known& known) : k(known), sm_start(smid()) {}
+
+  // Takes a thread's share of the product; place says where each element
+  // belongs. The host trusts the digest; the comparison only says which value
+  // is wrong. Going through local memory keeps the code and its registers small.
+  template <int COUNT, class T, class Place>
+  INLINE void add(const T* d, Place place) {
+    T local[COUNT + 1];
+    volatile T* parked = local + k.nonce % 2;  // an address that the compiler cannot turn back into registers
+#pragma unroll
+    for (int j = 0; j < COUNT; j++) parked[j] = d[j];
+#pragma unroll 1
+    for (u32 j = 0; j < COUNT; j++) {
+      const u32 i = place(j);
+      const double value = parked[j] + 0.0;  // so that zero has one sign
+      digest += mix(__double_as_longlong(value) + i * GOLDEN);
+      if (value != k.expected[i]) wrong++, index = i, got = value;
+    }
+  }
+
+  INLINE void finish() {
+    __shared__ BlockResult block;
+    if (threadIdx.x == 0) block = {k.nonce, k.nonce, 0, sm_start, smid(), 0, 0, 0};
+    __syncthreads();
+    const u64 sum = warp_sum(digest);
+    if (threadIdx.x % 32 == 0) atomicAdd(&block.digest, sum);
+    if (wrong && atomicAdd(&block.wrong, wrong) == 0) block.index = index, block.got = got;
+    __syncthreads();
+    if (threadIdx.x == 0) k.results[blockIdx.x] = block;
+  }
+};
+
+// The burn's operands are rows of 128 bytes: A1, A2 and A3 = -(A1 + A2) of M
+// rows each, then B of N. They hold small integers, so every sum is exact. A
+// block sets D = A1·B and then adds A1·B + A2·B + A3·B, which is zero, on every
+// trip: D stays bounded, and an error at any step is still there at the end.
+constexpr u32 M = 64, N = 256, ROW_BYTES = 128;
+
+template <class T>
+INLINE T operand(const Known& k, u32 row, u32 byte) {
+  return *reinterpret_cast<const T*>(k.operands + row * ROW_BYTES + byte);
+}
+
+// A tensor instruction takes 32 bytes of each row. These are a thread's share
+// of 16 rows of A, the same for mma.sync and wgmma.
+struct FragmentA {
+  u32 r[4];
+  INLINE void load(const Known& k, u32 row, u32 step) {
+    const u32 lane = threadIdx.x % 32;
+#pragma unroll
+    for (int i = 0; i < 4; i++) r[i] = operand<u32>(k, row + lane / 4 + i % 2 * 8, step * 32 + i / 2 * 16 + lane % 4 * 4);
+  }
+};
+
+// The index in D of a thread's accumulator i, of the 16×8 tile at row and column.
+INLINE u32 tile_index(u32 row, u32 column, u32 i) {
+  const u32 lane = threadIdx.x % 32;
+  return (row + lane / 4 + i / 2 * 8) * N + column + lane % 4 * 2 + i % 2;
+}

@@ -1,0 +1,91 @@
+package workload
+
+import (
+	"cmp"
+	"time"
+
+	"gpush/cudart"
+)
+
+// HostCopy measures copies between the host and the GPU. Every copy makes a
+// round trip and is verified on the GPU.
+type HostCopy struct {
+	Link
+	Pinned bool
+	// InStep starts each direction at the same moment on all GPUs.
+	InStep bool
+}
+
+// HostCopyResult holds the medians at the largest size.
+type HostCopyResult struct {
+	ToGPUGByteS   *float64 `json:"to_gpu_gbyte_s"`
+	FromGPUGByteS *float64 `json:"from_gpu_gbyte_s"`
+	BothGByteS    *float64 `json:"both_gbyte_s"` // the sum of both ways at once
+	LatencyUS     *float64 `json:"latency_us"`
+	Method        Method   `json:"method"`
+	Pinned        bool     `json:"pinned"`
+	NUMALocal     bool     `json:"numa_local"` // the host's buffers are on the GPU's NUMA node
+	Integrated    bool     `json:"integrated"` // the GPU shares the host's memory, so there is no link
+	Points        []Point  `json:"points"`
+}
+
+// Name implements Spec.
+func (HostCopy) Name() string { return "host_copy" }
+
+// stepSlot is the time that GPUs in step allow each direction.
+const stepSlot = 80 * time.Millisecond
+
+// Run implements Spec.
+func (spec HostCopy) Run(s *Session, r *HostCopyResult) error {
+	const link = "to and from the host"
+	l := &linkRun{Link: spec.Link, session: s}
+	v, back := newVerifier(s.open(s.GPU)), newVerifier(s.open(s.GPU))
+	out, in := v.allocRegion(l.largest()), v.allocRegion(l.largest())
+	v.sound(out, in)
+	var host [2]cudart.Ptr
+	r.NUMALocal = s.rig.Near(s.CPUs, func() {
+		for i := range host {
+			host[i] = own(v.queue, func() (cudart.Ptr, error) { return v.ctx.AllocHost(out.size, spec.Pinned) }, func(p cudart.Ptr) error { return v.ctx.FreeHost(p) })
+			v.timed(func() { v.copy(host[i], out.ptr, out.size) }) // places its pages, and wakes an idle link
+			s.alive()
+		}
+	})
+	r.Method, r.Pinned, r.Integrated = spec.Method, spec.Pinned, v.Integrated
+
+	wanted := timings
+	slot := func(time.Duration) {}
+	if spec.InStep {
+		wanted = 2 * timings // so that the median is of rounds that all GPUs took part in
+		slot = func(i time.Duration) { v.idle(s.untilPhase(3*stepSlot, i*stepSlot)) }
+	}
+	for _, size := range l.sizes() {
+		out, in, n := out.slice(0, size), in.slice(0, size), repeats(size, 256<<20)
+		var from, to, both meter
+		for done := 0; l.again(v.queue, size, done, wanted); done++ {
+			first, second := l.fresh(), l.fresh()
+			v.fill(out, first)
+			slot(0)
+			l.run(&from, transfer{v, host[0], out.ptr, size, n})
+			slot(1)
+			rate := l.run(&to, transfer{v, in.ptr, host[0], size, n})
+			l.arrived(v, in, first, link)
+
+			v.timed(func() { v.fill(in, second); v.fill(out, second) })
+			slot(2)
+			l.run(&both, transfer{v, in.ptr, host[0], size, n}, transfer{back, host[1], out.ptr, size, n})
+			l.arrived(v, in, first, link)
+			v.copy(in.ptr, host[1], size)
+			l.arrived(v, in, second, link)
+			if done == 0 && size == l.largest() {
+				r.LatencyUS = l.latency(v, out.ptr, region{ptr: host[0], size: size}, first, link)
+			}
+			if err := cmp.Or(v.err, back.err); err != nil {
+				return err
+			}
+			s.beat(rate, "GB/s")
+		}
+		r.ToGPUGByteS, r.FromGPUGByteS = to.point(&r.Points, "to_gpu", size), from.point(&r.Points, "from_gpu", size)
+		r.BothGByteS = both.point(&r.Points, "both", size)
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package workload
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+	"gpush/internal/clock"
+)
+
+// Method is what drives a copy over a link.
+type Method string
+
+// The methods.
+const (
+	ByEngine Method = "engine" // the GPU's copy engines
+	ByKernel Method = "kernel" // its SMs
+)
+
+// Link holds what the copies to the host and to a peer have in common.
+type Link struct {
+	Sizes  []uint64 // ascending; nil for one that fills the link
+	Method Method
+	// Duration, if set, keeps the largest size going for that long.
+	Duration time.Duration
+	// Plant, for the self-test, flips a bit of the first copy.
+	Plant bool
+}
+
+// A linkRun is the state that both kinds of copy share.
+type linkRun struct {
+	Link
+	session *Session
+	seed    uint64
+}
+
+func (l *linkRun) sizes() []uint64 {
+	if l.Sizes == nil {
+		return []uint64{128 << 20}
+	}
+	return l.Sizes
+}
+
+func (l *linkRun) largest() uint64 { return slices.Max(l.sizes()) }
+
+// fresh returns a pattern that no earlier copy can have left behind.
+func (l *linkRun) fresh() kernels.Pattern {
+	l.seed++
+	return kernels.Pattern{Kind: kernels.Random, Seed: l.seed}
+}
+
+// again reports whether to make another round of copies of that size.
+func (l *linkRun) again(q *queue, size uint64, done, wanted int) bool {
+	s := l.session
+	switch {
+	case done == 0:
+		return true
+	case s.stopped():
+		return false
+	case l.Duration == 0 || size < l.largest():
+		return done < wanted
+	case s.Pace.Stretch() > 1:
+		q.idle(s.Pace.Batch)
+	}
+	return !s.over(l.Duration)
+}
+
+// A transfer is n copies of the same bytes, driven by one queue.
+type transfer struct {
+	by       *verifier
+	dst, src cudart.Ptr
+	size     uint64
+	n        int
+}
+
+// run makes the transfers at once, and adds them to m as one batch.
+func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
+	took, bytes := make([]time.Duration, len(transfers)), 0.0
+	// A goroutine each, since a copy of pageable memory holds its caller up.
+	clock.Each(l.session.rig.Clock, transfers, func(i int, t transfer) {
+		t.by.function(memoryKernel(kernels.LinkCopy), 0)
+		took[i] = t.by.timed(func() {
+			if l.Method == ByKernel {
+				t.by.move(kernels.LinkCopy, t.dst, t.src, 0, t.size, t.n)
+				return
+			}
+			for range t.n {
+				t.by.copy(t.dst, t.src, t.size)
+			}
+		})
+	})
+	for _, t := range transfers {
+		bytes += float64(t.size) * float64(t.n)
+	}
+	if l.Plant {
+		l.Plant = false
+		transfers[0].by.flip(transfers[0].dst, 0)
+	}
+	return m.add(bytes/1e9, slices.Max(took))
+}
+
+// arrived verifies a copy, and lays any damage to the link that is described.
+func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string) {
+	if wrong := v.check(r, p, string(l.Method)+" copy"); wrong > 0 {
+		l.session.wrong(link, wrong, fmt.Sprintf("in copies %s, %s", link, v.describe()))
+	}
+}
+
+// latency is the time of the smallest access to far, which holds p: a copy by
+// the engine, or a kernel's read.
+func (l *linkRun) latency(v *verifier, near cudart.Ptr, far region, p kernels.Pattern, link string) *float64 {
+	const accesses = 256
+	if l.Method == ByEngine {
+		took := v.timed(func() {
+			for range accesses {
+				v.copy(near, far.ptr, kernels.VectorBytes)
+			}
+		})
+		l.arrived(v, region{near, kernels.VectorBytes, far.offset}, p, link)
+		return positive(took.Seconds() * 1e6 / accesses)
+	}
+	chase := kernels.Chase{Words: far.ptr, Sum: near, Mask: uint32(min(far.size/8, 1<<17) - 1), Steps: 16 * accesses}
+	v.function(memoryKernel(kernels.MemChase), 0)
+	took := v.timed(func() { v.launch(call{kernel: memoryKernel(kernels.MemChase), blocks: 1, params: kernels.Encode(chase)}) })
+	if sum := binary.LittleEndian.Uint64(v.read(near, 8)); v.err == nil && sum != chase.Result(p.Word) {
+		l.session.wrong("latency", 1, "in single reads "+link)
+	}
+	return positive(took.Seconds() * 1e6 / float64(chase.Steps))
+}

@@ -1,0 +1,143 @@
+package workload
+
+import (
+	"fmt"
+
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+)
+
+// Traits are what the kernels and the floors need to know of a GPU.
+type Traits struct {
+	SMs         int
+	Capability  int // 90 is 9.0
+	Integrated  bool
+	SharedBytes int // the most that a block may have
+	L2Bytes     int
+
+	clockKHz, memoryClockKHz, busBits int
+}
+
+// TraitsOf reads a device's traits. It makes no context.
+func TraitsOf(d cudart.Device) (Traits, error) {
+	var err error
+	get := func(a cudart.Attribute) (value int) {
+		if err == nil {
+			value, err = d.Attribute(a)
+		}
+		return value
+	}
+	t := Traits{
+		SMs:            get(cudart.MultiprocessorCount),
+		Capability:     10*get(cudart.ComputeCapabilityMajor) + get(cudart.ComputeCapabilityMinor),
+		Integrated:     get(cudart.Integrated) != 0,
+		SharedBytes:    get(cudart.MaxSharedMemoryPerBlockOptin),
+		L2Bytes:        get(cudart.L2CacheSize),
+		clockKHz:       get(cudart.ClockRate),
+		memoryClockKHz: get(cudart.MemoryClockRate),
+		busBits:        get(cudart.GlobalMemoryBusWidth),
+	}
+	return t, err
+}
+
+func (t Traits) capability() string { return fmt.Sprintf("%d.%d", t.Capability/10, t.Capability%10) }
+
+// Peak is a GPU's theoretical limits at its highest clocks, without sparsity.
+// An unknown one is nil. GeForce cards reach half of the tensor figures.
+type Peak struct {
+	MemoryGByteS     *float64 `json:"memory_gbyte_s"`
+	FP64TFLOPS       *float64 `json:"fp64_tflops"`
+	FP64TensorTFLOPS *float64 `json:"fp64_tensor_tflops"`
+	FP32TFLOPS       *float64 `json:"fp32_tflops"`
+	TF32TFLOPS       *float64 `json:"tf32_tflops"`
+	FP16TFLOPS       *float64 `json:"fp16_tflops"`
+	BF16TFLOPS       *float64 `json:"bf16_tflops"`
+	FP8TFLOPS        *float64 `json:"fp8_tflops"`
+	INT8TFLOPS       *float64 `json:"int8_tflops"`
+}
+
+// perClock is the operations of one SM in one cycle; a multiply-add is two.
+type perClock struct{ fp64, fp64Tensor, fp32, tf32, fp16, bf16, fp8, int8 float64 }
+
+func perClockOf(capability int) perClock {
+	switch capability {
+	case 60:
+		return perClock{fp64: 64, fp32: 128}
+	case 61:
+		return perClock{fp64: 8, fp32: 256}
+	case 70:
+		return perClock{fp64: 64, fp32: 128, fp16: 1024}
+	case 75:
+		return perClock{fp64: 4, fp32: 128, fp16: 1024, int8: 2048}
+	case 80:
+		return perClock{64, 128, 128, 1024, 2048, 2048, 0, 4096}
+	case 86:
+		return perClock{4, 0, 256, 512, 1024, 1024, 0, 2048}
+	case 89, 120:
+		return perClock{4, 0, 256, 512, 1024, 1024, 2048, 2048}
+	case 90:
+		return perClock{128, 256, 256, 2048, 4096, 4096, 8192, 8192}
+	case 100:
+		return perClock{128, 128, 256, 4096, 8192, 8192, 16384, 16384}
+	}
+	return perClock{}
+}
+
+// Peaks returns a device's theoretical limits. It makes no context.
+func Peaks(d cudart.Device) (Peak, error) {
+	t, err := TraitsOf(d)
+	return t.peak(), err
+}
+
+func (t Traits) peak() Peak {
+	tflops := func(operations float64) *float64 {
+		return positive(operations * float64(t.SMs) * float64(t.clockKHz) / 1e9)
+	}
+	c := perClockOf(t.Capability)
+	p := Peak{nil, tflops(c.fp64), tflops(c.fp64Tensor), tflops(c.fp32), tflops(c.tf32), tflops(c.fp16), tflops(c.bf16), tflops(c.fp8), tflops(c.int8)}
+	if !t.Integrated { // whose memory clock is not reported as a double data rate's
+		p.MemoryGByteS = positive(2 * float64(t.memoryClockKHz) * float64(t.busBits) / 8e6)
+	}
+	return p
+}
+
+// TFLOPS returns the limit for a precision, on the tensor cores or off them.
+func (p Peak) TFLOPS(precision kernels.Precision, tensor bool) *float64 {
+	switch precision {
+	case kernels.FP64:
+		if tensor && p.FP64TensorTFLOPS != nil {
+			return p.FP64TensorTFLOPS
+		}
+		return p.FP64TFLOPS
+	case kernels.FP32:
+		return p.FP32TFLOPS
+	case kernels.TF32:
+		return p.TF32TFLOPS
+	case kernels.FP16:
+		return p.FP16TFLOPS
+	case kernels.BF16:
+		return p.BF16TFLOPS
+	case kernels.FP8:
+		return p.FP8TFLOPS
+	default:
+		return p.INT8TFLOPS
+	}
+}
+
+func positive(x float64) *float64 {
+	if x > 0 {
+		return &x
+	}
+	return nil
+}
+
+// plausible refuses a rate above the physical limit, which means that work was
+// skipped or miscounted. The margin allows for cards that boost past the clock
+// they report.
+func plausible(rate, peak *float64, unit string) error {
+	if rate == nil || peak == nil || *rate <= 1.5**peak {
+		return nil
+	}
+	return &Failure{Blame: Untested, Action: ActionReset,
+		Message: fmt.Sprintf("measured %.0f %s where the GPU's limit is %.0f, so the work cannot all have been done", *rate, unit, *peak)}
+}
