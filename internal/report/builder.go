@@ -172,8 +172,8 @@ func (r Repeats) with(v event.Value) *Range {
 
 // running returns the position of the step with that ID if it has not ended, or -1.
 func (b *builder) running(id int) int {
-	for i := len(b.Steps) - 1; i >= 0; i-- {
-		if b.Steps[i].ID == id && b.Steps[i].ToS == nil {
+	for i, s := range slices.Backward(b.Steps) {
+		if s.ID == id && s.ToS == nil {
 			return i
 		}
 	}

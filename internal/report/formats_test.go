@@ -39,7 +39,7 @@ func TestSchema(t *testing.T) {
 		repeats.emit(event.Event{Record: &event.Record{Name: "r", Value: event.Count(1)}})
 		repeats.emit(event.Event{Step: &event.Step{Name: "stress.cpu", Done: true}})
 	}
-	_, marked := markupReport(t, Options{})
+	_, marked := markupReport(t)
 	for _, r := range []*Report{burnReport(t, time.Minute, true), start(t, Options{}).builder.judge(), repeats.complete(), marked} {
 		if err := validate(rendered(t, r, ".json")); err != nil {
 			t.Error(err)
@@ -69,8 +69,8 @@ func TestJUnit(t *testing.T) {
 	if doc := parse(r.builder.judge()); doc.Errors != 1 {
 		t.Errorf("an unfinished run shows as %+v", doc.junitCounts)
 	}
-	_, marked := markupReport(t, Options{})
-	wantText(t, parse(marked).Suites[1].Cases[5].Name, markup[:strings.Index(markup, "\x1b")], "#6")
+	_, marked := markupReport(t)
+	wantText(t, parse(marked).Suites[1].Cases[5].Name, `<img src=/x>"}]]>&amp;\`, "#6")
 }
 
 func TestPrometheus(t *testing.T) {
@@ -95,7 +95,7 @@ func TestPrometheus(t *testing.T) {
 		return sum
 	}
 	failed := burnReport(t, time.Minute, true)
-	_, marked := markupReport(t, Options{})
+	_, marked := markupReport(t)
 	for _, tt := range []struct {
 		report *Report
 		name   string

@@ -10,7 +10,7 @@ import (
 )
 
 func TestPagesInChromium(t *testing.T) {
-	_, marked := markupReport(t, Options{})
+	_, marked := markupReport(t)
 	marked.Series = nil // a single reading has no width
 	views := browsertest.Open(t,
 		rendered(t, burnReport(t, 10*time.Minute, false), ".html"),

@@ -112,7 +112,8 @@ func FuzzJournal(f *testing.F) {
 	f.Add([]byte(journal))
 	f.Add([]byte(strings.Replace(journal, "700", "1.79e308", 1)))
 	f.Add([]byte(strings.Replace(journal, "2026", "0001", 1)))
-	f.Add([]byte(`{"format":1,"snapshot":{"verdict":"error","series":[{"step_s":1,"lines":[{"name":"power","unit":"W","points":[[2,1],null]}]}]}}` + journal[strings.Index(journal, "\n"):]))
+	_, events, _ := strings.Cut(journal, "\n")
+	f.Add([]byte(`{"format":1,"snapshot":{"verdict":"error","series":[{"step_s":1,"lines":[{"name":"power","unit":"W","points":[[2,1],null]}]}]}}` + "\n" + events))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, err := replay(data)
 		if err != nil {

@@ -131,9 +131,9 @@ func burnReport(t testing.TB, length time.Duration, faulty bool) *Report {
 const markup = "<script>document.title='x'</script><img src=/x>\"}]]>&amp;\\\n\x1b[2J\x00\xff\u202e"
 
 // markupReport has markup wherever a script or a driver supplies text.
-func markupReport(t testing.TB, o Options) (*run, *Report) {
+func markupReport(t testing.TB) (*run, *Report) {
 	t.Helper()
-	r := start(t, o)
+	r := start(t, Options{})
 	r.emit(event.Event{Params: &event.Params{markup: event.Text(markup)}})
 	r.emit(event.Event{GPU: &event.GPU{Name: markup, UUID: markup, Serial: markup, Driver: markup}})
 	r.emit(event.Event{Step: &event.Step{Name: markup, GPUs: []int{0}}})

@@ -81,15 +81,15 @@ func (s *screen) erasure() string {
 
 // draw replaces the block in one write. It neither wraps nor scrolls out of reach, or it could not be erased.
 func (s *screen) draw() {
-	text := s.erasure()
+	text := []byte(s.erasure())
 	if width, height, ok := terminalSize(s.w); ok && !s.hidden && !s.midLine {
 		s.drawn = min(len(s.block), height-1)
 		for _, line := range s.block[:s.drawn] {
-			text += view.Clip(line, width-1) + "\n"
+			text = append(text, view.Clip(line, width-1)+"\n"...)
 		}
 	}
-	if text != "" {
-		_, _ = io.WriteString(s.w, text)
+	if len(text) > 0 {
+		_, _ = s.w.Write(text)
 	}
 }
 

@@ -69,7 +69,7 @@ func TestRepeatedFailuresCollapseExceptAtAPrompt(t *testing.T) {
 }
 
 func TestControlCharactersStayOffTheTerminal(t *testing.T) {
-	r, report := markupReport(t, Options{})
+	r, report := markupReport(t)
 	if text := r.stdout.String() + r.stderr.String(); strings.ContainsAny(text, "\x1b\x00\u202e") || strings.Contains(report.Reason, "\n") {
 		t.Errorf("%q", text)
 	}
