@@ -1,0 +1,52 @@
+#!/bin/bash
+# Has a real API server admit the Job, builds the image from the tarball in dist/, and runs the
+# Job's command in it on the simulator. No kubelet, scheduler or NVIDIA runtime takes part.
+# shellcheck source=deploy/test/lib.sh
+source "$(dirname "$0")/lib.sh"
+root=$PWD
+PATH=$root/.tools/kubernetes/bin:$PATH
+cd "$work"
+tar -xzf "$root"/dist/gpush-*-linux-amd64.tar.gz --strip-components=1
+
+etcd --data-dir etcd >etcd.log 2>&1 &
+openssl genrsa -out accounts.key 2048
+token=$(openssl rand -hex 16)
+echo "$token,admin,admin,system:masters" >tokens.csv
+kube-apiserver --etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
+	--endpoint-reconciler-type=none --cert-dir=certs --token-auth-file=tokens.csv --service-account-issuer=test \
+	--service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key >apiserver.log 2>&1 &
+kubectl() {
+	command kubectl --kubeconfig=/dev/null --cache-dir=cache --server=https://127.0.0.1:6443 \
+		--certificate-authority=certs/apiserver.crt --token="$token" "$@"
+}
+eventually kubectl get --raw /readyz
+eventually kubectl label namespace default pod-security.kubernetes.io/warn=restricted
+
+node=gpu-07.example.com
+sed "s/NODE_NAME/$node/; s/HOST_NAME/${node%%.*}/" share/gpush/kubernetes/job.yaml >job.yaml
+create() { kubectl create --validate=strict --warnings-as-errors -o json -f "$1"; }
+create job.yaml >job.json || die "the API server refuses the Job"
+echo "ok: the Job is valid, and meets the restricted pod security standard"
+run create <(sed s/backoffLimit/backofLimit/ job.yaml)
+contains "a misspelt field would be refused" "$output" "unknown field"
+run create <(sed 's/Escalation: false/Escalation: true/' job.yaml)
+contains "so would a privilege" "$output" PodSecurity
+
+# The base image is glibc 2.28 and nothing else.
+buildah() { command buildah --root "$work/images" --runroot "$work/run" --storage-driver vfs "$@"; }
+export BUILDAH_ISOLATION=chroot
+base=$(buildah from scratch)
+buildah copy --quiet "$base" "$root/.tools/sysroots/x86_64-conda-linux-gnu/sysroot/lib64/*.so*" /lib64/
+buildah commit --quiet "$base" localhost/glibc >/dev/null
+mkdir context && mv bin share context
+buildah build --quiet --pull-never --build-arg BASE=localhost/glibc -f context/share/gpush/kubernetes/Containerfile -t gpush context >/dev/null
+
+install -d -o 65532 reports
+mapfile -t entrypoint < <(buildah inspect --type image gpush | jq -r '.OCIv1.config.Entrypoint[]')
+mapfile -t args < <(jq -r '.spec.template.spec.containers[0].args[]' job.json)
+run buildah run --hostname "$(jq -r .spec.template.spec.hostname job.json)" --volume "$work/reports:/reports" \
+	"$(buildah from --pull-never gpush)" -- "${entrypoint[@]}" --sim "${args[@]}"
+echo "$output" >container.log
+equal "the Job's command passes in the image" "$status" 0
+equal "its report names the node" "$(jq -r '.host.name + "=" + .verdict' reports/*.json)" gpu-07=pass
+equal "it did not run as root" "$(stat -c %u reports/*.json)" 65532

@@ -1,0 +1,136 @@
+#!/bin/bash
+# slurm.sh GPUSH runs deploy/slurm on a real Slurm of four simulated nodes. GPU 5 of n3 is faulty.
+# shellcheck source=deploy/test/lib.sh
+source "$(dirname "$0")/lib.sh"
+program=$(realpath "$1") deploy=$(realpath "$(dirname "$0")/../slurm")
+cd "$work"
+mkdir state faults
+export SLURM_CONF=$work/slurm.conf GPUSH=$work/gpush GPUSH_HEALTHCHECK_CONF=$work/healthcheck.conf
+
+# Each node's gpush is simulated, with the faults in its file.
+cat >gpush <<EOF
+#!/bin/bash
+[[ \$1 == compare ]] && exec "$program" "\$@"
+faults=\$(cat "$work/faults/\$SLURMD_NODENAME" 2>/dev/null)
+[[ \$faults == absent ]] && exec no-such-program
+[[ \$faults == stuck ]] && exec sleep 600
+exec "$program" --sim \$faults "\$@"
+EOF
+# slurmd gives the check an empty environment, and must not find this machine's own Slurm.
+cat >healthcheck <<EOF
+#!/bin/bash
+export SLURM_CONF=$SLURM_CONF GPUSH_HEALTHCHECK_CONF=$GPUSH_HEALTHCHECK_CONF
+"$deploy/healthcheck" 2>>"$work/healthcheck.log"
+echo \$? >"$work/checked.\$SLURMD_NODENAME"
+EOF
+chmod +x gpush healthcheck
+configure() { printf '%s\r\n' "gpush=$GPUSH" "reports=$work/drains" boot_grace_s=0 "$@" >healthcheck.conf; }
+configure
+
+cat >slurm.conf <<EOF
+ClusterName=gpush
+SlurmctldHost=localhost(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket=$work/munge.socket
+StateSaveLocation=$work/state
+SlurmdSpoolDir=$work/spool.%n
+SlurmctldPidFile=$work/slurmctld.pid
+SlurmdPidFile=$work/%n.pid
+SlurmctldLogFile=$work/slurmctld.log
+SlurmdLogFile=$work/%n.log
+ProctrackType=proctrack/pgid
+TaskPlugin=task/none
+MailProg=/bin/true
+KillOnBadExit=1
+SchedulerParameters=batch_sched_delay=0
+NodeName=n[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=1
+PartitionName=all Nodes=ALL Default=YES State=UP
+EOF
+
+mungekey --create --keyfile munge.key
+munged --force --socket munge.socket --key-file munge.key --pid-file munged.pid --seed-file munge.seed --log-file munged.log
+start() {
+	slurmctld
+	for node in n1 n2 n3 n4; do slurmd -N $node; done
+}
+nodes() { sinfo --noheader --states="$1" --format=%N; }
+are() { [[ $(nodes "$1") == "$2" ]]; }
+reason() { sinfo --noheader --nodes="$1" --format=%E; }
+start
+eventually are idle 'n[1-4]'
+
+# The burn-in job.
+reports="$work/it's 100%j \$(reports)"
+burn() {
+	local id
+	id=$(sbatch --parsable --wait --nodelist='n[1-4]' --output=job.log "$deploy/burnin.sbatch" "$reports" "$@") && status=0 || status=$?
+	dir=$reports/$id output=$(<job.log)
+}
+burn duration=1m
+equal "a healthy fleet passes" "$status" 0
+
+echo --fault=sm-wrong:gpu=5,sm=77 >faults/n3
+burn
+equal "the job fails with a faulty node" "$status" 1
+equal "each node leaves its report" "$(jq -r '.host.name + "=" + .verdict' "$dir"/*.json | xargs)" "n1=pass n2=pass n3=fail n4=pass"
+equal "the GPUs are distinct" "$(jq -r '.gpus[].uuid' "$dir"/*.json | sort -u | wc -l)" 32
+serial=$(jq -r '.gpus[5].serial' "$dir/n3.json")
+contains "the job's output names the bad GPU" "$output" "$serial"
+contains "so does its page" "$(<"$dir/fleet.html")" "$serial"
+run "$program" compare "$dir" -o fleet.json
+equal "compare names that GPU alone" "$status $(jq -c '[.nodes[].failures[]? | [.host, .gpu]]' fleet.json)" '1 [["n3",5]]'
+
+echo absent >faults/n3
+burn duration=1m
+equal "a node without a report is no pass" "$status" 3
+contains "that node is named" "$output" "n3 left no report"
+
+# The health check, run by slurmd.
+echo --fault=remap-failed:gpu=5 >faults/n3
+printf '%s\n' "HealthCheckProgram=$work/healthcheck" HealthCheckInterval=5 >>slurm.conf
+scontrol reconfigure
+for node in n1 n2 n3 n4; do eventually test -s checked.$node; done
+equal "the health check drains the faulty node alone" "$(nodes drain)" n3
+contains "the reason names the GPU" "$(reason n3)" "GPU 5"
+equal "the report behind it is kept" "$(jq -r .verdict drains/n3-*.json)" fail
+sed -i /^HealthCheck/d slurm.conf
+scontrol reconfigure
+checks_ended() { ! pgrep -f "$work/healthcheck"; }
+eventually checks_ended
+
+# check WHAT FAULTS WANT [SETTING...] runs the health check once on n1, and compares its status and whether it drained.
+check() {
+	echo "$2" >faults/n1
+	configure "${@:4}"
+	run env -i SLURMD_NODENAME=n1 SLURM_CONF="$SLURM_CONF" GPUSH_HEALTHCHECK_CONF="$GPUSH_HEALTHCHECK_CONF" "$deploy/healthcheck"
+	echo "$output" >>healthcheck.log
+	equal "$1" "$status $([[ $(nodes drain) == *1* ]] && echo drained || echo kept)" "$3"
+	why=$(reason n1)
+	[[ $3 == *kept ]] || scontrol update NodeName=n1 State=RESUME
+}
+check "a hung driver drains an idle node" --fault=nvml-hang "1 drained"
+check "so does a check that never ends" stuck "1 drained" patience_s=1
+check "so does a process left on an idle node" --fault=busy "1 drained"
+check "unless the site says otherwise" --fault=busy "0 kept" drain_untestable=No
+check "or the node has just booted" --fault=nvml-hang "0 kept" boot_grace_s=999999999
+check "a missing program drains nothing" absent "0 kept"
+check "nor does a misspelt parameter" "" "0 kept" "args=(health expect_gpu=8)"
+check "an unwritable report directory does not stop a drain" --fault=lost "1 drained" reports=/proc/none
+
+cat >markup.star <<'EOF'
+check("site.rule", False, detail = "$(touch injected) `touch injected`\n\"x\" State=DOWN NodeName=n2")
+EOF
+check "a site's own recipe drains" "" "1 drained" "args=($work/markup.star)"
+contains "its text stays text" "$why" "\$(touch injected) \`touch injected\` 'x' State=DOWN NodeName=n2"
+[[ ! -e injected ]] || die "a reason was run as a command"
+
+scontrol update NodeName=n1 State=DRAIN Reason="new fans"
+check "a drained node stays so" --fault=lost "1 drained"
+equal "and keeps the operator's reason" "$why" "new fans"
+
+eventually are idle 'n[1-4]'
+sbatch --quiet --nodelist=n1 --output=/dev/null --wrap 'sleep 600'
+eventually are allocated n1
+check "a job's use of the GPUs is no fault" --fault=busy "0 kept"
+check "a failure drains a node that runs a job" --fault=ecc-uncorrectable "1 drained"
+equal "and the job goes on" "$(squeue --noheader --format=%T)" RUNNING
