@@ -118,13 +118,16 @@ func (d *device) throttle(q *query) []string {
 }
 
 func (d *device) Processes() ([]Process, error) {
-	// The first 535 drivers wrote longer records through this same symbol, past
-	// the end of go-nvml's array. They are those with the one function and not the other.
-	if d.lib.has("nvmlDeviceGetConfComputeMemSizeInfo") && !d.lib.has("nvmlDeviceGetRunningProcessDetailList") {
+	// These drivers write longer records than all others, past the end of go-nvml's array.
+	if d.lib.driverAtLeast(535, 0) && !d.lib.driverAtLeast(535, 98) {
 		return nil, nil
 	}
+	symbol := "nvmlDeviceGetComputeRunningProcesses_v3"
+	if !d.lib.has(symbol) { // driver 535.98
+		symbol = "nvmlDeviceGetComputeRunningProcesses_v2"
+	}
 	q := query{lib: d.lib}
-	infos := vital(&q, "nvmlDeviceGetComputeRunningProcesses_v3", d.gpu.GetComputeRunningProcesses)
+	infos := vital(&q, symbol, d.gpu.GetComputeRunningProcesses)
 	if infos == nil {
 		return nil, q.err
 	}

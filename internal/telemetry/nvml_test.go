@@ -1,14 +1,17 @@
 package telemetry
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
 	"github.com/google/go-cmp/cmp"
 
 	"gpush/internal/stubs/nvmlstub"
@@ -140,7 +143,7 @@ func expect(t *testing.T, dir, env string, change func(*snapshot)) {
 	}
 }
 
-func count(n uint64) *uint64 { return &n }
+func count(n uint64) *uint64 { return new(n) }
 
 func TestReadings(t *testing.T) {
 	dir := nvmlstub.Build(t, nvmlstub.Current)
@@ -212,6 +215,11 @@ func TestReadings(t *testing.T) {
 	} {
 		expect(t, dir, env, change)
 	}
+	for driver, want := range map[string]int{"535.86.10": 0, "535.104.05": 1} {
+		if s := observe(t, dir, "SET=pid=42 DRIVER="+driver); len(s.Processes) != want {
+			t.Errorf("driver %s lists %v, want %d", driver, s.Processes, want)
+		}
+	}
 	if s := observe(t, dir, "SET=xid=13,xid_count=1000000"); len(s.Xids) != maxXids {
 		t.Errorf("a storm gave %d Xids in one call, want %d", len(s.Xids), maxXids)
 	}
@@ -269,6 +277,28 @@ func TestLink(t *testing.T) {
 	} {
 		if got := observe(t, dir, env).Links; !cmp.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", env, got, want)
+		}
+	}
+}
+
+func TestDecode(t *testing.T) {
+	for _, c := range []struct {
+		kind       nvml.ValueType
+		bits, want uint64
+		ok         bool
+	}{
+		{nvml.VALUE_TYPE_DOUBLE, math.Float64bits(54), 54, true},
+		{nvml.VALUE_TYPE_DOUBLE, math.Float64bits(math.NaN()), 0, false},
+		{nvml.VALUE_TYPE_UNSIGNED_SHORT, 0xAAAA_AAAA_AAAA_0007, 7, true},
+		{nvml.VALUE_TYPE_SIGNED_INT, 0xAAAA_AAAA_0000_0007, 7, true},
+		{nvml.VALUE_TYPE_SIGNED_INT, 0xFFFF_FFFE, 0, false}, // a margin of -2
+		{nvml.VALUE_TYPE_UNSIGNED_LONG_LONG, math.MaxUint64, 0, false},
+		{nvml.VALUE_TYPE_COUNT, 7, 0, false},
+	} {
+		v := nvml.FieldValue{ValueType: uint32(c.kind)}
+		binary.NativeEndian.PutUint64(v.Value[:], c.bits)
+		if got, ok := decode(v); ok != c.ok || ok && got != c.want {
+			t.Errorf("%+v: got %d, %v", c, got, ok)
 		}
 	}
 }
