@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -99,29 +98,4 @@ func (e *Env) Close() {
 	for _, f := range slices.Backward(closers) {
 		f()
 	}
-}
-
-// paramState is how far the script has come with its parameters.
-type paramState struct {
-	describing bool // for --help: params() stops the script
-	declared   bool
-}
-
-// admit refuses a call that comes too early.
-func (e *Env) admit(m *Module) error {
-	if e.params.describing && !m.Pure {
-		return errors.New("the recipe needs the hardware before it calls params()")
-	}
-	if m.Loads {
-		return e.Settled()
-	}
-	return nil
-}
-
-// Settled returns an error if the command line has parameters that the script has not taken.
-func (e *Env) Settled() error {
-	if e.params.declared || len(e.Args) == 0 {
-		return nil
-	}
-	return fmt.Errorf("got %.80q on the command line, but the recipe has not declared any parameter (params() must come before the first workload)", e.Args[0])
 }

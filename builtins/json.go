@@ -126,7 +126,7 @@ func plain(v starlark.Value, depth int) (any, error) {
 		return v, nil
 	case starlark.NoneType:
 		return nil, nil
-	case starlark.Bool, starlark.String:
+	case starlark.Bool, starlark.String, version:
 		return v, nil
 	case starlark.Int:
 		return json.Number(v.String()), nil

@@ -3,6 +3,9 @@ package builtins
 // modules lists every declaration, in the order of the reference page.
 func modules() []Module {
 	return []Module{
+		paramsModule(), recordModule(), formatModule(), tableModule(), plotModule(), numbersModule(), coreModule(),
+		checkModule(),
+
 		deviceType(),
 
 		monitorModule(),
@@ -10,6 +13,7 @@ func modules() []Module {
 		hostModule(),
 
 		jsonModule(),
+		mathModule(),
 		timeModule(),
 	}
 }

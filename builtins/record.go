@@ -13,7 +13,7 @@ import (
 // order. It stands in for starlarkstruct, which overflows the stack when it
 // prints a cycle.
 type record struct {
-	kind   string // "record" or "struct"
+	kind   string // "record", "params" or "struct"
 	names  []string
 	values []starlark.Value
 	page   func() string

@@ -1,0 +1,192 @@
+package builtins
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.starlark.net/starlark"
+)
+
+func tableModule() Module {
+	return Module{Pure: true, Members: []Decl{{
+		Sig: `table(rows, columns=None, *, title="")`,
+		Doc: "Prints rows in aligned columns. For rows that are results, structs or dicts, `columns` picks the fields; " +
+			"without it they are those that hold a single value. For rows that are lists it gives the headings. " +
+			"One result or dict alone is printed a field to a line.",
+		Example: "table(gpu.devices(), [\"index\", \"name\", \"pci\"])\n" + `table([["bf16", 812.4], ["fp64", None]], ["precision", "TFLOP/s"])`,
+		Impl:    Func(printTable),
+	}}}
+}
+
+func printTable(c *Call) (none starlark.NoneType, err error) {
+	var data starlark.Value
+	var columns []starlark.Value
+	var title string
+	if err := c.Unpack(&data, &columns, &title); err != nil {
+		return none, err
+	}
+	var items listArg
+	if items.Unpack(data) != nil {
+		fields, err := entriesOf(data)
+		if err != nil {
+			return none, fmt.Errorf("got %s, want a list of rows, a result or a dict", data.Type())
+		}
+		for _, kv := range fields {
+			items = append(items, kv)
+		}
+	}
+	if columns == nil {
+		columns = simpleFields(items)
+	}
+	rows := make([][]starlark.Value, len(items))
+	for i, item := range items {
+		if rows[i], err = cellsOf(item, columns); err != nil {
+			return none, fmt.Errorf("row %d: %w", i, err)
+		}
+	}
+	if title != "" {
+		fmt.Fprintln(c.Stdout, title)
+	}
+	_, err = fmt.Fprint(c.Stdout, layOut(columns, rows))
+	return none, err
+}
+
+// simpleFields returns the keys of rows that have keys, less those of nested values.
+func simpleFields(rows []starlark.Value) []starlark.Value {
+	var keys []starlark.Value
+	seen := map[string]bool{}
+	for _, row := range rows {
+		var fields []starlark.Tuple
+		if d, ok := row.(*Device); ok { // its other attributes would start CUDA
+			for _, name := range []string{"index", "name", "uuid", "pci", "serial"} {
+				fields = append(fields, starlark.Tuple{starlark.String(name), d})
+			}
+		} else {
+			fields, _ = entriesOf(row)
+		}
+		for _, kv := range fields {
+			if key := kv[0].String(); !seen[key] && !nested(kv[1]) {
+				seen[key], keys = true, append(keys, kv[0])
+			}
+		}
+	}
+	return keys
+}
+
+func nested(v starlark.Value) bool {
+	switch v := v.(type) {
+	case *record, *starlark.Dict:
+		return true
+	case *starlark.List:
+		return v.Len() > 0 && v.Index(0).Type() != "string"
+	}
+	return false
+}
+
+func cellsOf(row starlark.Value, columns []starlark.Value) (cells []starlark.Value, err error) {
+	dict, isDict := row.(*starlark.Dict)
+	if _, isRecord := row.(*record); !isDict && !isRecord && ModuleOf(row) == nil {
+		if cells, err = itemsOf(row); columns != nil && len(cells) > len(columns) {
+			return nil, fmt.Errorf("got %d cells for %d columns", len(cells), len(columns))
+		}
+		return cells, err
+	}
+	cells = make([]starlark.Value, len(columns))
+	for i := 0; err == nil && i < len(cells); i++ {
+		if isDict {
+			cells[i], _, err = dict.Get(columns[i])
+		} else {
+			cells[i], err = attrOf(row, Str(columns[i]))
+		}
+	}
+	return cells, err
+}
+
+func layOut(headings []starlark.Value, rows [][]starlark.Value) string {
+	if len(headings) > 0 {
+		rows = slices.Insert(rows, 0, headings)
+	}
+	count := 0
+	for _, row := range rows {
+		count = max(count, len(row))
+	}
+	lines := make([]string, len(rows))
+	for col := range count {
+		cells := make([]starlark.Value, len(rows))
+		for i, row := range rows {
+			if cells[i] = starlark.String(""); col < len(row) {
+				cells[i] = row[col]
+			}
+		}
+		for i, text := range alignColumn(cells, len(headings) > 0) {
+			lines[i] += text + "  "
+		}
+	}
+	var out strings.Builder
+	for _, line := range lines {
+		out.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+	return out.String()
+}
+
+// alignColumn pads the cells to one width, on the left if they all look like numbers.
+func alignColumn(cells []starlark.Value, headed bool) []string {
+	decimals := columnDecimals(cells)
+	texts := make([]string, len(cells))
+	width, numbers := 0, true
+	for i, cell := range cells {
+		texts[i] = cellText(cell, decimals)
+		width = max(width, utf8.RuneCountInString(texts[i]))
+		figure, _, _ := strings.Cut(strings.NewReplacer(",", "", "%", "").Replace(texts[i]), " ")
+		if _, err := strconv.ParseFloat(figure, 64); err != nil && (i > 0 || !headed) && !slices.Contains([]string{"", "-", "n/a"}, figure) {
+			numbers = false
+		}
+	}
+	if !numbers {
+		width = -width
+	}
+	for i, text := range texts {
+		texts[i] = fmt.Sprintf("%*s", width, text)
+	}
+	return texts
+}
+
+// columnDecimals gives the smallest float of a column three digits, and is -1
+// where fixed decimals would hide one.
+func columnDecimals(cells []starlark.Value) int {
+	decimals := 0
+	for _, cell := range cells {
+		if x, ok := cell.(starlark.Float); ok && !absent(x) && float64(x) != math.Trunc(float64(x)) {
+			decimals = max(decimals, 1, 2-int(math.Floor(math.Log10(math.Abs(float64(x))))))
+		}
+	}
+	if decimals > 5 {
+		return -1
+	}
+	return decimals
+}
+
+func cellText(cell starlark.Value, decimals int) string {
+	if absent(cell) {
+		return "n/a"
+	}
+	text := Str(cell)
+	switch cell := cell.(type) {
+	case starlark.Float:
+		if text = strconv.FormatFloat(float64(cell), 'f', decimals, 64); decimals < 0 || len(text) > 20 {
+			text = strconv.FormatFloat(float64(cell), 'g', 3, 64)
+		}
+	case *starlark.List:
+		if !nested(cell) {
+			text = Typed(cell)
+		}
+	}
+	if strings.ContainsAny(text, "\t\r\n") {
+		return strings.Join(strings.Fields(text), " ")
+	}
+	return text
+}
