@@ -44,7 +44,7 @@ func AssertModule() Module {
 			if err != nil || ok {
 				return none, err
 			}
-			return assertion(false, message, miss, x, y)
+			return assertion(false, message, miss, x.String(), y.String())
 		})
 	}
 	return Module{Name: "assert", Pure: true, Doc: "In `gpush test` only. An assertion that does not hold ends the test as failed.", Members: []Decl{{
@@ -72,7 +72,7 @@ func AssertModule() Module {
 			if err := c.Unpack(&condition, &message); err != nil {
 				return starlark.None, err
 			}
-			return assertion(bool(condition.Truth()), message, "got %.4000s", condition)
+			return assertion(bool(condition.Truth()), message, "got %.4000s", condition.String())
 		}),
 	}, {
 		Sig:     `fails(fn, pattern="")`,

@@ -142,7 +142,8 @@ func Suggest(name string, names []string) string {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(typed, folded)
-		if len(typed) >= 4 && strings.HasPrefix(folded, typed) { // temp for temp_c
+		if len(typed) >= 4 && strings.HasPrefix(folded, typed) || // temp for temp_c
+			distance == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(typed))), slices.Sorted(slices.Values([]byte(folded)))) { // two letters swapped
 			distance = min(distance, 1)
 		}
 		if distance < least && candidate != name {

@@ -152,7 +152,7 @@ func unpackInt[T int | int64 | uint64](v starlark.Value, dst *T, lo, hi T) error
 	}
 	var n T
 	if err := starlark.AsInt(v, &n); err != nil || n < lo || n > hi {
-		return fmt.Errorf("got %.40s, want %d to %d", v, lo, hi)
+		return fmt.Errorf("got %.40s, want %d to %d", v.String(), lo, hi)
 	}
 	*dst = n
 	return nil
@@ -168,7 +168,7 @@ func (n *Number) Unpack(v starlark.Value) error {
 		return fmt.Errorf("got %s, want a number", v.Type())
 	}
 	if !finite(x) {
-		return fmt.Errorf("got %.40s, want a finite number", v)
+		return fmt.Errorf("got %.40s, want a finite number", v.String())
 	}
 	*n = Number(x)
 	return nil
@@ -215,7 +215,7 @@ func unpackDuration(v starlark.Value, dst *time.Duration) (err error) {
 		return fmt.Errorf(`got %s, want a duration such as "90s", 5 * time.minute or a number of seconds`, v.Type())
 	}
 	if d < 0 || d > maxDuration {
-		return fmt.Errorf("got %.40s, want a duration from 0 to ten years", v)
+		return fmt.Errorf("got %.40s, want a duration from 0 to ten years", v.String())
 	}
 	*dst = d
 	return nil
@@ -235,7 +235,7 @@ func OneOf[S ~string](dst *S, choices ...S) Checked {
 				return nil
 			}
 		}
-		return fmt.Errorf("got %.40s, want one of %s%s", v, strings.Join(names, ", "), Suggest(text, names))
+		return fmt.Errorf("got %.40s, want one of %s%s", v.String(), strings.Join(names, ", "), Suggest(text, names))
 	}
 }
 
@@ -249,7 +249,7 @@ func Between[T quantity](dst *T, lo, hi T) Checked {
 		err := c.Convert(v, dst)
 		x, number := starlark.AsFloat(v)
 		if err == nil && (*dst < lo || *dst > hi) || number && x < 0 && lo >= 0 {
-			return fmt.Errorf("got %.40s, want %s to %s", v, c.Value(lo), c.Value(hi))
+			return fmt.Errorf("got %.40s, want %s to %s", v.String(), c.Value(lo), c.Value(hi))
 		}
 		return err
 	}

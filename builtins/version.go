@@ -26,7 +26,7 @@ func parseVersion(c *Call) (starlark.Value, error) {
 			return version(text), nil
 		}
 	}
-	return nil, fmt.Errorf(`got %.40s, want a text such as "580.95.05"`, v)
+	return nil, fmt.Errorf(`got %.40s, want a text such as "580.95.05"`, v.String())
 }
 
 // parts leaves out the zeros that do not count: 1.05.0 is 1.5.
