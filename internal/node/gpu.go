@@ -43,6 +43,7 @@ type GPU struct {
 	guests     []*worker.Worker // every worker that may have a context here
 	strangers  map[int]bool     // the PIDs seen while gpush had no context here
 	ownContext bool
+	userKernel bool
 }
 
 func (g *GPU) String() string { return "GPU " + strconv.Itoa(g.Index) }

@@ -86,13 +86,21 @@ func (g *GPU) ExcuseXids(ctx context.Context) {
 	g.collectXids(ctx)
 }
 
+// SetUserKernel says whether a user's kernel may be running. One that nobody
+// waits for can fault unseen, and its Xids are not the GPU's fault either.
+func (g *GPU) SetUserKernel(running bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.userKernel = running
+}
+
 func (g *GPU) collectXids(ctx context.Context) {
 	codes, _ := read(ctx, g, func() ([]int, error) { return g.device.Xids() })
 	now := g.node.Clock.Now()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, code := range codes {
-		ours := isApplicationXid(code) && now.Before(g.excuse)
+		ours := isApplicationXid(code) && (g.userKernel || now.Before(g.excuse))
 		i := slices.IndexFunc(g.xids, func(x Xid) bool { return x.Code == code && x.Ours == ours })
 		if i < 0 {
 			i, g.xids = len(g.xids), append(g.xids, Xid{Time: now, Code: code, Ours: ours})
