@@ -121,8 +121,10 @@ func NoMember(owner, name string, names []string) string {
 // A namespace is the value of a name such as gpu.
 type namespace struct{ object }
 
-func (n *namespace) Type() string   { return "module" }
-func (n *namespace) String() string { return fmt.Sprintf("<module %s: see help(%[1]s)>", n.module.Name) }
+func (n *namespace) Type() string { return "module" }
+func (n *namespace) String() string {
+	return fmt.Sprintf("<module %s: see help(%[1]s)>", n.module.Name)
+}
 
 type callableNamespace struct {
 	*namespace

@@ -9,6 +9,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"gpush/internal/device"
 	"gpush/internal/node"
 	"gpush/internal/telemetry"
 )
@@ -17,6 +18,7 @@ import (
 type Device struct {
 	object
 	GPU *node.GPU
+	low *device.Device
 }
 
 func deviceType() Module {
@@ -26,7 +28,7 @@ func deviceType() Module {
 	return Module{
 		Name: "Device", Of: reflect.TypeFor[*Device](),
 		Doc: "One GPU. Wherever a device is wanted, its index, UUID or PCI address does as well.",
-		Members: []Decl{
+		Members: slices.Concat([]Decl{
 			identity("index", "The index that nvidia-smi shows, whatever CUDA's order.", Attr(func(d *Device) int { return d.GPU.Index })),
 			identity("name", "The product name.", Attr(func(d *Device) string { return d.GPU.Name })),
 			identity("uuid", "The UUID.", Attr(func(d *Device) *string { return nonEmpty(d.GPU.UUID) })),
@@ -36,7 +38,7 @@ func deviceType() Module {
 			identity("vbios", "The VBIOS version, or None.", Attr(func(d *Device) *string { return d.GPU.VBIOS })),
 			identity("minor", "The N of /dev/nvidiaN, or None.", Attr(func(d *Device) *int { return d.GPU.Minor })),
 			identity("module_id", "The socket on the baseboard, or None.", Attr(func(d *Device) *int { return d.GPU.ModuleID })),
-		},
+		}, deviceFacts(), deviceContext(), deviceMath()),
 	}
 }
 
@@ -47,7 +49,7 @@ func (e *Env) device(g *node.GPU) *Device {
 	}
 	d := e.devices[g.Index]
 	if d == nil {
-		d = &Device{GPU: g}
+		d = &Device{GPU: g, low: e.cuda().Device(g)}
 		d.object = e.object(d)
 		e.devices[g.Index] = d
 	}

@@ -19,6 +19,7 @@ const (
 	InvalidDevice         Code = 101
 	NoBinaryForGPU        Code = 209
 	ECCUncorrectable      Code = 214
+	UnsupportedLimit      Code = 215
 	PeerAccessUnsupported Code = 217
 	InvalidPTX            Code = 218
 	NVLinkUncorrectable   Code = 220

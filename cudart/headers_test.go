@@ -52,7 +52,7 @@ func TestHeaders(t *testing.T) {
 		"ILLEGAL_INSTRUCTION": IllegalInstruction, "MISALIGNED_ADDRESS": MisalignedAddress, "INVALID_ADDRESS_SPACE": InvalidAddressSpace,
 		"INVALID_PC": InvalidPC, "LAUNCH_FAILED": LaunchFailed, "NOT_PERMITTED": NotPermitted, "NOT_SUPPORTED": NotSupported,
 		"SYSTEM_NOT_READY": SystemNotReady, "SYSTEM_DRIVER_MISMATCH": SystemDriverMismatch,
-		"COMPAT_NOT_SUPPORTED_ON_DEVICE": CompatNotSupported, "UNKNOWN": Unknown,
+		"COMPAT_NOT_SUPPORTED_ON_DEVICE": CompatNotSupported, "UNSUPPORTED_LIMIT": UnsupportedLimit, "UNKNOWN": Unknown,
 	} {
 		value("CUDA_ERROR_"+name, int(code))
 	}

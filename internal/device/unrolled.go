@@ -1,0 +1,120 @@
+package device
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"time"
+
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+	"gpush/internal/event"
+	"gpush/internal/node"
+	"gpush/internal/workload"
+)
+
+const (
+	blocksPerSM = 8
+	// unrolledTime is long enough for a launch's start and tail to cost under 0.2%.
+	unrolledTime = 50 * time.Millisecond
+	maxWaves     = 1 << 14
+)
+
+// An UnrolledResult is the fastest of a few launches of an unrolled kernel.
+type UnrolledResult struct {
+	GPU      *node.GPU `json:"gpu"`
+	TFLOPS   *float64  `json:"tflops"` // nil for a wrong answer, or where the work of a step is not known
+	Seconds  float64   `json:"seconds"`
+	Threads  int       `json:"threads"`  // that each did every trip in that time
+	Verified *bool     `json:"verified"` // of every launch; nil for a user's body
+}
+
+// RunUnrolled times u on a grid that grows until a launch is long enough.
+// bodyFLOPs is the work in one step of a user's body, or 0.
+func (d *Device) RunUnrolled(ctx context.Context, u kernels.Unrolled, bodyFLOPs float64) (UnrolledResult, error) {
+	props, err := d.Props(ctx)
+	if err != nil {
+		return UnrolledResult{}, err
+	}
+	if err := d.Sync(ctx); err != nil {
+		return UnrolledResult{}, err
+	}
+	nonce := uint32(d.set.node.Clock.Now().UnixNano())
+	d.setPending(u.Body != "")
+	r, err := ask(ctx, d, func(s *session) (UnrolledResult, error) {
+		return s.runUnrolled(ctx, u, blocksPerSM*props.MultiProcessorCount, nonce)
+	})
+	if err != nil {
+		return r, err
+	}
+	operations := u.Operations()
+	if r.GPU = d.GPU; u.Body != "" {
+		operations, r.Verified = bodyFLOPs*float64(u.Trips), nil
+	} else if !*r.Verified {
+		operations = 0
+		d.set.emit(event.Event{Check: &event.Check{Name: "unrolled.results", GPU: &d.GPU.Index, Status: event.Fail,
+			Detail: fmt.Sprintf("%s in %s gave a wrong answer", u.Op, u.Type), Action: "run stress.units to find the SM; " + workload.ActionReset}})
+	}
+	if operations > 0 {
+		r.TFLOPS = new(operations * float64(r.Threads) / r.Seconds / 1e12)
+	}
+	return r, nil
+}
+
+func (s *session) runUnrolled(ctx context.Context, u kernels.Unrolled, wave int, nonce uint32) (r UnrolledResult, err error) {
+	module, err := s.Load(u.PTX())
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = cmp.Or(err, module.Unload()) }()
+	function, err := module.Function(kernels.UnrolledName, 0)
+	if err != nil {
+		return r, err
+	}
+	out, err := s.Alloc(kernels.UnrolledOutput)
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = cmp.Or(err, s.Free(out)) }()
+
+	r = UnrolledResult{Seconds: math.Inf(1), Threads: 1, Verified: new(true)}
+	for waves, spent := 1, time.Duration(0); spent < 3*unrolledTime && ctx.Err() == nil; nonce++ {
+		blocks := waves * wave
+		elapsed, right, err := s.launchUnrolled(u, function, out, blocks, nonce)
+		if err != nil {
+			return r, err
+		}
+		*r.Verified = *r.Verified && right
+		if threads := blocks * kernels.UnrolledThreads; elapsed.Seconds()/float64(threads) < r.Seconds/float64(r.Threads) {
+			r.Seconds, r.Threads = elapsed.Seconds(), threads
+		}
+		spent += max(elapsed, unrolledTime/4) // so that even an empty kernel ends
+		waves = min(max(1, int(int64(waves)*int64(unrolledTime)/int64(max(elapsed, 1)))), maxWaves)
+	}
+	return r, nil
+}
+
+func (s *session) launchUnrolled(u kernels.Unrolled, f cudart.Function, out cudart.Ptr, blocks int, nonce uint32) (elapsed time.Duration, right bool, err error) {
+	sums := make([]byte, kernels.UnrolledOutput)
+	if err := s.Write(out, sums); err != nil {
+		return 0, false, err
+	}
+	elapsed, err = s.timed(func() error {
+		if u.Body != "" {
+			s.queued++
+		}
+		return s.stream.Launch(cudart.Launch{Function: f, Grid: cudart.Dim{X: uint32(blocks)}, Block: cudart.Dim{X: kernels.UnrolledThreads},
+			Params: u.Params(uint64(out), nonce)})
+	})
+	if err == nil {
+		err = s.Read(sums, out)
+	}
+	for i, digest := range u.Answer(nonce) {
+		if binary.LittleEndian.Uint64(sums[8*i:]) != digest*uint64(blocks) {
+			return elapsed, false, err
+		}
+	}
+	return elapsed, true, err
+}
