@@ -1,0 +1,92 @@
+package builtins_test
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"gpush/cudart"
+	"gpush/host"
+	"gpush/internal/clock"
+	"gpush/internal/node"
+	"gpush/internal/telemetry"
+)
+
+func realHardware(t testing.TB) node.Hardware {
+	if _, err := cudart.Open(); err != nil {
+		t.Skip(err)
+	}
+	return node.Hardware{Clock: clock.Real{}, Host: host.New("/"), NVML: telemetry.Open, CUDA: cudart.Open, LookupEnv: os.LookupEnv}
+}
+
+// TestGPUConformance needs cuBLAS, cuSOLVER and NVRTC.
+func TestGPUConformance(t *testing.T) {
+	files := []string{"conformance.star", "launch.star", "compiled.star"}
+	if gpus, _ := newConsole(t, realHardware(t), t.Output()).Node.GPUs(t.Context()); len(gpus) > 0 && gpus[0].Name == "NVIDIA H100 80GB HBM3" {
+		files = append(files, "h100.star")
+	}
+	for _, file := range files {
+		runChunks(t, file, realHardware, map[string]bool{})
+	}
+}
+
+// inChild reports whether this is a process made for the test alone, and if not, runs one.
+func inChild(t *testing.T) bool {
+	if os.Getenv("GPUSH_TEST_CHILD") != "" {
+		return true
+	}
+	realHardware(t)
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.timeout=20s", "-test.run=^"+t.Name()+"$")
+	child.Env, child.Stdout, child.Stderr = append(os.Environ(), "GPUSH_TEST_CHILD=1"), t.Output(), t.Output()
+	if err := child.Run(); err != nil {
+		t.Error(err)
+	}
+	return false
+}
+
+const unrulyKernels = `
+PTX = """.version 7.0
+.target sm_60
+.address_size 64
+.visible .entry stray(.param .u64 p) { .reg .b64 a; ld.param.u64 a, [p]; st.global.u32 [a], 1; ret; }
+.visible .entry spin(.param .u64 p) {
+    .reg .b64 a; .reg .b32 v; .reg .pred zero;
+    ld.param.u64 a, [p];
+again: ld.volatile.global.u32 v, [a]; setp.eq.u32 zero, v, 0; @zero bra again;
+    ret;
+}"""
+dev = gpu.device()
+`
+
+func TestGPUFaultingKernel(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	c := newConsole(t, realHardware(t), t.Output())
+	c.must(t, unrulyKernels+`
+kernel.ptx(PTX, "stray").launch(1, 1, [8], wait = False)
+sleep("300ms")
+noticed, later = attempt(dev.check_error), attempt(dev.sync)
+print(noticed, later, dev.health().xids)
+assert.fails(lambda: dev.alloc(4), "your kernel has faulted.*illegal memory access.*restart")
+assert.true(not noticed.ok, "check_error")
+assert.true(all([x.ours for x in dev.health().xids]))`)
+	if len(c.checks) > 0 {
+		t.Errorf("the GPU is blamed: %v", c.checks)
+	}
+}
+
+func TestGPUEndlessKernel(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	c := newConsole(t, realHardware(t), t.Output())
+	c.must(t, unrulyKernels+`kernel.ptx(PTX, "spin")`)
+	interrupt(t, c, unrulyKernels+`
+k, b = kernel.ptx(PTX, "spin"), dev.alloc(4)
+k.launch(1, 1, [b], wait = False)
+dev.check_error()
+print("check_error did not wait")
+while True:
+    k.launch(1, 1, [b], wait = False)`)
+}

@@ -1,0 +1,235 @@
+package builtins_test
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"gpush/builtins"
+	"gpush/cudart"
+	"gpush/host"
+	"gpush/internal/clock"
+	"gpush/internal/event"
+	"gpush/internal/node"
+	"gpush/internal/shell"
+	stub "gpush/internal/stubs/cuda"
+	"gpush/internal/telemetry"
+)
+
+//go:embed testdata/device
+var deviceScripts embed.FS
+
+// A console runs scripts one after another in one Env, as the REPL does.
+type console struct {
+	*builtins.Env
+	mu     sync.Mutex
+	checks []event.Check
+}
+
+func newConsole(t testing.TB, hw node.Hardware, out io.Writer) *console {
+	c := new(console)
+	n := node.New(hw, c, nil)
+	c.Env = builtins.NewEnv(t.Context(), builtins.Config{
+		Clock: hw.Clock, Sink: c, Stdout: out, LookupEnv: hw.LookupEnv, Node: n, Extra: []builtins.Module{builtins.AssertModule()},
+	})
+	t.Cleanup(c.Close)
+	return c
+}
+
+func (c *console) Emit(e event.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e.Check != nil {
+		c.checks = append(c.checks, *e.Check)
+	}
+}
+
+func (c *console) exec(ctx context.Context, name, text string) error {
+	src, err := shell.Read(name, strings.NewReader(text))
+	if err != nil {
+		return err
+	}
+	return shell.Run(ctx, c.Env, src)
+}
+
+func (c *console) must(t testing.TB, text string) {
+	t.Helper()
+	if err := c.exec(t.Context(), "test.star", text); err != nil {
+		t.Fatal(shell.Explain(err))
+	}
+}
+
+// runChunks runs each part of a file, between lines of "---", as a subtest, and notes in seen what it called.
+func runChunks(t *testing.T, name string, hardware func(testing.TB) node.Hardware, seen map[string]bool) {
+	text, err := deviceScripts.ReadFile("testdata/device/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	before := 0
+	for chunk := range strings.SplitSeq(string(text), "\n---\n") {
+		t.Run(fmt.Sprint(name, ":", before+1), func(t *testing.T) {
+			c := newConsole(t, hardware(t), t.Output())
+			c.Trace(seen)
+			if err := c.exec(t.Context(), name, strings.Repeat("\n", before)+chunk); err != nil || len(c.checks) > 0 {
+				t.Error(err, c.checks)
+			}
+		})
+		before += strings.Count(chunk, "\n") + 2
+	}
+}
+
+// stubHardware has two GPUs of the stub driver, behind the real binding.
+func stubHardware(t testing.TB) node.Hardware {
+	t.Setenv("STUB_CUDA_GPUS", "2")
+	path := stub.Build(t)
+	return node.Hardware{
+		Clock: clock.Real{}, Host: host.New("/"), LookupEnv: func(string) (string, bool) { return "", false },
+		NVML: func() (telemetry.Library, error) { return stubNVML{}, nil },
+		CUDA: func() (cudart.Driver, error) { return cudart.OpenLibrary(path) },
+	}
+}
+
+type stubNVML struct{}
+
+func (stubNVML) Versions() telemetry.Versions           { return telemetry.Versions{Driver: "580.1"} }
+func (stubNVML) Count() (int, error)                    { return 2, nil }
+func (stubNVML) Device(i int) (telemetry.Device, error) { return stubGPU(i), nil }
+
+// A stubGPU has always just had the Xid of a stray kernel.
+type stubGPU int
+
+func (g stubGPU) Identity() (telemetry.Identity, error) {
+	return telemetry.Identity{UUID: stub.UUID(int(g))}, nil
+}
+func (stubGPU) Sample() (telemetry.Sample, error)       { return telemetry.Sample{}, nil }
+func (stubGPU) Health() (telemetry.Health, error)       { return telemetry.Health{}, nil }
+func (stubGPU) Processes() ([]telemetry.Process, error) { return nil, nil }
+func (stubGPU) Xids() ([]int, error)                    { return []int{31}, nil }
+func (stubGPU) Link(telemetry.Device) (string, error)   { return "", nil }
+
+const (
+	nothingPTX = ".version 7.0\n.target sm_60\n.address_size 64\n.visible .entry nothing(.param .u64 p, .param .f32 x, .param .u32 n) { ret; }"
+	nothing    = "dev = gpu.device()\nb = dev.alloc(4)\nk = kernel.ptx('''" + nothingPTX + "''', 'nothing')\n"
+)
+
+func TestAFaultOfAUsersKernelIsNotTheGPUs(t *testing.T) {
+	t.Setenv("STUB_CUDA_FAIL", "cuEventSynchronize,code=700")
+	c := newConsole(t, stubHardware(t), t.Output())
+	err := c.exec(t.Context(), "test.star", nothing+"k.launch(1, 1, [b, 0, 0])")
+	if want := "test.star:7:9: Kernel.launch: GPU 0: your kernel has faulted: cuEventSynchronize: an illegal"; !strings.HasPrefix(fmt.Sprint(err), want) {
+		t.Errorf("got %v, want %s", err, want)
+	}
+	c.must(t, `
+assert.fails(lambda: gpu.device(1).alloc(4), "need a restart of gpush; stress and bench still work")
+assert.fails(gpu.device().reset_context, "restart")
+assert.eq([x.ours for x in gpu.device(0).health().xids + gpu.device(1).health().xids], [True, False])
+assert.eq([gpu.device(1).props.major, gpu.functional()], [9, False])`)
+	if len(c.checks) > 0 || errors.Is(err, node.ErrUntestable) {
+		t.Errorf("the GPU is blamed: %v", c.checks)
+	}
+}
+
+func TestXidsAreExcusedOnlyWhileAUsersKernelRuns(t *testing.T) {
+	newConsole(t, stubHardware(t), t.Output()).must(t, nothing+`
+k.launch(1, 1, [b, 0, 0], wait = False)
+assert.eq([x.ours for x in dev.health().xids], [True])
+dev.sync()
+assert.eq([x.ours for x in dev.health().xids], [True, False])`)
+}
+
+func TestFaultsThatAreTheGPUs(t *testing.T) {
+	for _, test := range []struct{ fail, script, check string }{
+		{"cuMemcpyDtoH,code=719", nothing + "k.launch(1, 1, [b, 0, 0])\nattempt(b.read)", "gpu.fault"},
+		{"cuEventSynchronize,code=214", nothing + "attempt(k.launch, 1, 1, [b, 0, 0])", "gpu.fault"},
+		{"", "r = kernel.unrolled().run()\nassert.eq([r.verified, r.tflops], [False, None])", "unrolled.results"}, // the stub computes nothing
+	} {
+		t.Setenv("STUB_CUDA_FAIL", test.fail)
+		c := newConsole(t, stubHardware(t), t.Output())
+		if c.must(t, test.script); len(c.checks) != 1 || c.checks[0].Name != test.check || c.checks[0].Status != event.Fail {
+			t.Errorf("%s: got %v, want a failed %s", test.fail, c.checks, test.check)
+		}
+	}
+}
+
+func TestFunctionalGivesTheRemedy(t *testing.T) {
+	for fail, want := range map[string]string{"cuInit,code=802": "Fabric Manager", "cuDevicePrimaryCtxRetain,code=46,gpu=1": "GPU 1: cuDevicePrimaryCtxRetain"} {
+		t.Setenv("STUB_CUDA_FAIL", fail)
+		var out strings.Builder
+		newConsole(t, stubHardware(t), &out).must(t, "assert.eq([gpu.available(), gpu.functional(), gpu.versions().driver], [True, False, '580.1'])")
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("%s: printed %q, want %q", fail, &out, want)
+		}
+	}
+}
+
+// interrupt runs a script that would never end.
+func interrupt(t *testing.T, c *console, script string) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	if err := c.exec(ctx, "test.star", script); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v, want an interrupt", err)
+	}
+}
+
+func TestAnInterruptEndsAWait(t *testing.T) {
+	t.Setenv("STUB_CUDA_HANG", "cuEventSynchronize")
+	// A real driver's launch blocks when its queue is full, so the loop must wait before that.
+	t.Setenv("STUB_CUDA_FAIL", "cuLaunchKernel,after=512")
+	interrupt(t, newConsole(t, stubHardware(t), t.Output()), nothing+"while True: k.launch(1, 1, [b, 0, 0], wait = False)")
+
+	c := newConsole(t, stubHardware(t), t.Output())
+	interrupt(t, c, nothing+"k.launch(1, 1, [b, 0, 0])")
+	interrupt(t, c, "gpu.device().sync()")
+	c.must(t, `assert.fails(lambda: gpu.alloc(4), "still running")`+"\nassert.eq(gpu.device().attribute('warp_size'), 32)")
+}
+
+// launchLoops returns loops of n launches, from Go and from Starlark.
+func launchLoops(t testing.TB, hw node.Hardware) (bare, script func(n int)) {
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	c := newConsole(t, hw, t.Output())
+	g, err := c.Node.GPUs(t.Context())
+	check(err)
+	device, err := g[0].CUDA(t.Context())
+	check(err)
+	cuda, err := device.Open()
+	check(err)
+	module, err := cuda.Load(nothingPTX)
+	check(err)
+	function, err := module.Function("nothing", 0)
+	check(err)
+	stream, err := cuda.NewStream(false)
+	check(err)
+	launch := cudart.Launch{Function: function, Grid: cudart.Dim{X: 1}, Block: cudart.Dim{X: 32}, Params: make([]byte, 16)}
+	bare = func(n int) {
+		for range n {
+			check(stream.Launch(launch))
+		}
+		check(stream.Sync())
+	}
+	return bare, func(n int) {
+		c.must(t, nothing+fmt.Sprintf("for i in range(%d):\n    k.launch(1, 32, [b, 2.0, i], wait = False)\ndev.sync()", n))
+	}
+}
+
+// BenchmarkLaunch runs on a GPU if there is one. On the stub, whose launch costs
+// nothing, the difference is what Starlark adds.
+func BenchmarkLaunch(b *testing.B) {
+	hardware := realHardware
+	if _, err := cudart.Open(); err != nil {
+		hardware = stubHardware
+	}
+	bare, script := launchLoops(b, hardware(b))
+	b.Run("go", func(b *testing.B) { bare(b.N) })
+	b.Run("starlark", func(b *testing.B) { script(b.N) })
+}
