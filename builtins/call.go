@@ -136,3 +136,22 @@ func (n callableNamespace) Name() string { return n.call.Name() }
 func (n callableNamespace) CallInternal(t *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	return n.call.CallInternal(t, args, kwargs)
 }
+
+// DeclOf returns the declaration of what calling v does, or nil.
+func DeclOf(v starlark.Value) *Decl {
+	switch v := v.(type) {
+	case *builtin:
+		return v.decl
+	case callableNamespace:
+		return v.call.decl
+	}
+	return nil
+}
+
+// ModuleOf returns the declaration of a namespace, or of the type of v, or nil.
+func ModuleOf(v starlark.Value) *Module {
+	if o, ok := v.(interface{ declaration() *Module }); ok {
+		return o.declaration()
+	}
+	return nil
+}

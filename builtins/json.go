@@ -198,14 +198,6 @@ func fieldsOf(v starlark.Value) ([]starlark.Tuple, error) {
 	return fields, nil
 }
 
-// ModuleOf returns the declaration of a namespace, or of the type of v, or nil.
-func ModuleOf(v starlark.Value) *Module {
-	if o, ok := v.(interface{ declaration() *Module }); ok {
-		return o.declaration()
-	}
-	return nil
-}
-
 // Str is the text that print gives for v.
 func Str(v starlark.Value) string {
 	if s, ok := v.(starlark.String); ok {

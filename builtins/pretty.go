@@ -62,6 +62,10 @@ func (p *printer) parts(v starlark.Value) (left string, items []item, right stri
 			return "(", p.elements(v), ",)"
 		}
 		return "(", p.elements(v), ")"
+	case starlark.Bytes:
+		if p.brief && len(v) > shownItems {
+			return fmt.Sprintf("%s... %d more", v[:shownItems].String(), len(v)-shownItems), nil, ""
+		}
 	case starlark.Float:
 		if p.brief {
 			return briefFloat(float64(v)), nil, ""
