@@ -70,7 +70,7 @@ func (e *Env) Describe(run func(*starlark.Thread) error) ([]Param, error) {
 // admit refuses a call that comes too early.
 func (e *Env) admit(m *Module) error {
 	if e.params.describing && !m.Pure {
-		return errNeedsHardware
+		return ErrNeedsHardware
 	}
 	if m.Loads {
 		return e.Settled()
@@ -78,7 +78,8 @@ func (e *Env) admit(m *Module) error {
 	return nil
 }
 
-var errNeedsHardware = errors.New("the recipe needs the hardware before it calls params()")
+// ErrNeedsHardware is what a builtin that is not Pure gives under Describe.
+var ErrNeedsHardware = errors.New("the recipe needs the hardware before it calls params()")
 
 // Settled returns an error if the command line has parameters that the script has not taken.
 func (e *Env) Settled() error {

@@ -27,15 +27,19 @@ type parameter struct {
 
 // parseSignature panics on a malformed declaration, which the tests rule out.
 func parseSignature(sig string) *Signature {
-	options := new(syntax.FileOptions)
 	_, params, _ := strings.Cut(sig, "(")
-	file, err := options.Parse(sig, "def f("+params+": pass", 0)
+	file, err := new(syntax.FileOptions).Parse(sig, "def f("+params+": pass", 0)
 	if err != nil {
 		panic(err)
 	}
+	return SignatureOf(file.Stmts[0].(*syntax.DefStmt))
+}
+
+// SignatureOf returns the signature of a function definition.
+func SignatureOf(def *syntax.DefStmt) *Signature {
 	s := &Signature{rest: -1, keywords: -1}
 	starred := false
-	for _, expr := range file.Stmts[0].(*syntax.DefStmt).Params {
+	for _, expr := range def.Params {
 		var p parameter
 		switch expr := expr.(type) {
 		case *syntax.Ident:
@@ -45,10 +49,7 @@ func parseSignature(sig string) *Signature {
 			if id, ok := expr.Y.(*syntax.Ident); ok {
 				p.word = id.Name
 			}
-			switch v, _ := starlark.EvalExprOptions(options, new(starlark.Thread), expr.Y, nil); v.(type) {
-			case starlark.Int, starlark.Float, starlark.String, starlark.Bool:
-				p.literal = v
-			}
+			p.literal = literal(expr.Y)
 		case *syntax.UnaryExpr:
 			starred = true
 			if expr.X == nil {
@@ -67,6 +68,25 @@ func parseSignature(sig string) *Signature {
 		}
 	}
 	return s
+}
+
+// literal returns the number, string or bool that e spells, or nil.
+func literal(e syntax.Expr) starlark.Value {
+	switch e := e.(type) {
+	case *syntax.Ident:
+		if e.Name == "True" || e.Name == "False" {
+			return starlark.Universe[e.Name]
+		}
+	case *syntax.Literal:
+		v, _ := starlark.EvalExprOptions(new(syntax.FileOptions), new(starlark.Thread), e, nil)
+		return v
+	case *syntax.UnaryExpr:
+		if x := literal(e.X); x != nil && e.Op == syntax.MINUS {
+			v, _ := starlark.Unary(e.Op, x)
+			return v
+		}
+	}
+	return nil
 }
 
 // Keywords lists the names that a call may use as keywords.

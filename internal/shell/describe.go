@@ -34,29 +34,16 @@ type discard struct{}
 
 func (discard) Emit(event.Event) {}
 
-// Describe returns the page for RECIPE --help. It runs only the statements that
-// the call of params() needs, and those cannot reach the hardware. With an
-// error it still returns the docstring.
+// Describe returns the page for RECIPE --help. With an error it still returns the docstring.
 func Describe(ctx context.Context, src *Source, lookupEnv func(string) (string, bool)) (string, error) {
 	page := ""
 	if doc := src.Doc(); doc != "" {
 		page = doc + "\n\n"
 	}
-	tree, err := src.Parse()
+	params, err := Params(ctx, src, lookupEnv)
 	if err != nil {
 		return page, err
 	}
-	tree.Stmts = neededForParams(tree.Stmts)
-	s := New(builtins.NewEnv(ctx, builtins.Config{Clock: clock.Real{}, Sink: discard{}, Stdout: io.Discard, LookupEnv: lookupEnv}))
-	f, err := s.compileTree(src, tree, nil)
-	var params []builtins.Param
-	if err == nil && s.mentions {
-		params, err = s.env.Describe(func(thread *starlark.Thread) error { return s.init(thread, f) })
-	}
-	if err != nil {
-		return page, s.locate(err)
-	}
-
 	command := src.Name
 	if strings.HasPrefix(command, shipped) {
 		command = src.Recipe
@@ -77,21 +64,59 @@ func Describe(ctx context.Context, src *Source, lookupEnv func(string) (string, 
 	return page, nil
 }
 
-// neededForParams returns the top-level statement that calls params and those
-// before it that set a name it needs. If a function makes the call, it returns all.
-func neededForParams(stmts []syntax.Stmt) []syntax.Stmt {
-	last := slices.IndexFunc(stmts, func(stmt syntax.Stmt) bool {
-		_, def := stmt.(*syntax.DefStmt)
-		return !def && callsParams(stmt)
-	})
-	if last < 0 {
-		return stmts
+// inert returns a shell that prints nothing and, under Env.Describe, cannot reach the hardware.
+func inert(ctx context.Context, lookupEnv func(string) (string, bool)) *Shell {
+	return New(builtins.NewEnv(ctx, builtins.Config{Clock: clock.Real{}, Sink: discard{}, Stdout: io.Discard, LookupEnv: lookupEnv}))
+}
+
+// Params returns a recipe's parameters. It runs only the statements that the
+// call of params() needs or, if a function makes it, those that come before.
+func Params(ctx context.Context, src *Source, lookupEnv func(string) (string, bool)) ([]builtins.Param, error) {
+	tree, err := src.Parse()
+	if err != nil {
+		return nil, err
 	}
+	if last := slices.IndexFunc(tree.Stmts, callsParams); last >= 0 {
+		tree.Stmts = neededByLast(tree.Stmts[:last+1])
+	}
+	s := inert(ctx, lookupEnv)
+	f, err := s.compileTree(src, tree, nil)
+	if err != nil || !s.mentions {
+		return nil, err
+	}
+	params, err := s.env.Describe(func(thread *starlark.Thread) error { return s.init(thread, f) })
+	return params, s.locate(err)
+}
+
+// Constant returns the value of one of a script's globals, or nil if it cannot
+// be had without the hardware. It runs only the statements that set it.
+func Constant(ctx context.Context, src *Source, name string, lookupEnv func(string) (string, bool)) starlark.Value {
+	tree, err := src.Parse()
+	if err != nil {
+		return nil
+	}
+	const result = "<result>"
+	at := syntax.MakePosition(&src.Name, 1, 1)
+	tree.Stmts = neededByLast(append(tree.Stmts, &syntax.AssignStmt{
+		OpPos: at, Op: syntax.EQ, LHS: &syntax.Ident{NamePos: at, Name: result}, RHS: &syntax.Ident{NamePos: at, Name: name},
+	}))
+	s := inert(ctx, lookupEnv)
+	f, err := s.compileTree(src, tree, nil)
+	if err != nil {
+		return nil
+	}
+	_, _ = s.env.Describe(func(thread *starlark.Thread) error { return s.init(thread, f) }) // an error leaves no globals
+	return f.globals[result]
+}
+
+// neededByLast returns the last statement, and those that set a name it needs.
+func neededByLast(stmts []syntax.Stmt) []syntax.Stmt {
+	last := len(stmts) - 1
 	needed := map[string]bool{}
-	keep := make([]bool, last+1)
+	keep := make([]bool, len(stmts))
 	for grew := true; grew; { // a function may use a name that is set after it
 		grew = false
-		for i, stmt := range stmts[:last+1] {
+		for i, stmt := range stmts {
 			if keep[i] || i != last && !sets(stmt, needed) {
 				continue
 			}
@@ -100,7 +125,7 @@ func neededForParams(stmts []syntax.Stmt) []syntax.Stmt {
 		}
 	}
 	var kept []syntax.Stmt
-	for i, stmt := range stmts[:last+1] {
+	for i, stmt := range stmts {
 		if keep[i] {
 			kept = append(kept, stmt)
 		}
@@ -108,7 +133,11 @@ func neededForParams(stmts []syntax.Stmt) []syntax.Stmt {
 	return kept
 }
 
+// callsParams reports whether running stmt calls params itself.
 func callsParams(stmt syntax.Stmt) (found bool) {
+	if _, def := stmt.(*syntax.DefStmt); def {
+		return false
+	}
 	syntax.Walk(stmt, func(n syntax.Node) bool {
 		if call, ok := n.(*syntax.CallExpr); ok {
 			id, ok := call.Fn.(*syntax.Ident)
