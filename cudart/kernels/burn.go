@@ -45,10 +45,12 @@ func Burns(capability int) []Burn {
 	}
 	if capability == 90 {
 		add(HopperModule, "wgmma", WGMMA, 1, 2, BF16, FP16, TF32, FP8, INT8)
-		add(HopperModule, "hopper", MMA, 1, 1, FP64)
 	}
 	if capability >= 80 {
 		add(TensorModule, "mma", MMA, 2, 1, BF16, FP16, TF32, INT8)
+		if capability == 90 {
+			add(HopperModule, "hopper", MMA, 1, 1, FP64)
+		}
 		add(TensorModule, "mma", MMA, 1, 1, FP64)
 	}
 	if capability >= 89 {

@@ -4,6 +4,7 @@
 package kernels
 
 import (
+	"bytes"
 	"embed"
 	"encoding/binary"
 	"fmt"
@@ -25,19 +26,24 @@ const (
 	HopperModule Module = "hopper" // 9.0 only
 )
 
-// PTX returns the module's text.
-func (m Module) PTX() string {
-	text, err := ptx.ReadFile("ptx/" + string(m) + ".ptx")
-	if err != nil {
-		panic(err)
-	}
-	return string(text)
-}
-
 // A Kernel is an entry point of a module.
 type Kernel struct {
 	Module Module
 	Name   string
+}
+
+// PTX returns the kernel as a module of its own. The driver compiles all that it
+// is given, so this starts a load several times sooner than the whole file would.
+func (k Kernel) PTX() string {
+	const entry = ".visible .entry "
+	text, _ := ptx.ReadFile("ptx/" + string(k.Module) + ".ptx")
+	header, _, _ := bytes.Cut(text, []byte(entry))
+	_, body, found := bytes.Cut(text, []byte(entry+k.Name+"("))
+	if !found {
+		panic(fmt.Sprintf("kernels: no %s in module %s", k.Name, k.Module))
+	}
+	body, _, _ = bytes.Cut(body, []byte(entry))
+	return string(header) + entry + k.Name + "(" + string(body)
 }
 
 // Threads is the size of every kernel's blocks, except Chase's.

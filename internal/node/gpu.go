@@ -85,7 +85,10 @@ func (g *GPU) Link(ctx context.Context, peer *GPU) (string, error) {
 	if peer.device == nil {
 		return "", nil
 	}
-	link, _ := read(ctx, g, func() (string, error) { return g.device.Link(peer.device) })
+	link, _ := read(ctx, g, func() (string, error) {
+		link, _ := g.device.Link(peer.device) // which may be the peer's error
+		return link, nil
+	})
 	return link, context.Cause(ctx)
 }
 

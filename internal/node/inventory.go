@@ -39,10 +39,6 @@ func (n *Node) GPUs(ctx context.Context) ([]*GPU, error) {
 	return slices.Clone(n.gpus), n.listErr
 }
 
-// Narrowed reports whether the run has been given only some of the GPUs that
-// the driver shows. It is valid after GPUs.
-func (n *Node) Narrowed() bool { return n.others > 0 }
-
 // Find returns the run's GPU with an index, UUID, PCI address or /dev/nvidiaN.
 func (n *Node) Find(ctx context.Context, spec string) (*GPU, error) {
 	gpus, err := n.GPUs(ctx)
@@ -50,12 +46,13 @@ func (n *Node) Find(ctx context.Context, spec string) (*GPU, error) {
 		return nil, err
 	}
 	if len(gpus) == 0 {
-		return nil, errNoGPU
+		return nil, ErrNoGPU
 	}
 	return find(gpus, spec)
 }
 
-var errNoGPU = Untestable(errors.New("no GPU is accessible: check CUDA_VISIBLE_DEVICES, and that this job or container was granted one"))
+// ErrNoGPU is the error of asking for work with no GPU to do it.
+var ErrNoGPU = Untestable(errors.New("no GPU is accessible: check CUDA_VISIBLE_DEVICES, and that this job or container was granted one"))
 
 func find(gpus []*GPU, spec string) (*GPU, error) {
 	var indexes []string
@@ -119,11 +116,7 @@ func (n *Node) list(ctx context.Context) ([]*GPU, error) {
 	if gpus, err = n.visible(ctx, gpus); err != nil {
 		return nil, err
 	}
-	if gpus, err = n.chosen(gpus); err != nil {
-		return nil, err
-	}
-	n.others = o.count - len(gpus)
-	return gpus, nil
+	return n.chosen(gpus)
 }
 
 // open returns the GPU with that index, which keeps any error for its first use.
@@ -184,9 +177,6 @@ func (n *Node) askCUDA(ctx context.Context) ([]string, error) {
 func (n *Node) chosen(gpus []*GPU) ([]*GPU, error) {
 	if n.only == nil {
 		return gpus, nil
-	}
-	if len(n.only) == 0 {
-		return nil, fmt.Errorf("%w is empty: name at least one GPU, or leave it out", ErrSelection)
 	}
 	var named []*GPU
 	for _, spec := range n.only {

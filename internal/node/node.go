@@ -32,13 +32,23 @@ func (e untestableError) Unwrap() error      { return e.error }
 // Untestable marks err as matching ErrUntestable, and keeps its text.
 func Untestable(err error) error { return untestableError{err} }
 
+// Untested returns the error within err that Untestable marked, or nil.
+func Untested(err error) error {
+	if marked, ok := errors.AsType[untestableError](err); ok {
+		return marked
+	}
+	return nil
+}
+
 // Hardware is a machine, real or simulated.
 type Hardware struct {
-	Clock clock.Clock
-	Host  host.Reader
-	NVML  func() (telemetry.Library, error)
-	CUDA  func() (cudart.Driver, error) // for this process's own low-level calls
-	Spawn worker.Spawner
+	HostName string
+	Clock    clock.Clock
+	Host     host.Reader
+	NVML     func() (telemetry.Library, error)
+	CUDA     func() (cudart.Driver, error) // for this process's own low-level calls
+	Spawn    worker.Spawner
+	CPU      workload.CPU
 	// Pace gives the grain of time for a workload that is planned to last so long.
 	Pace      func(time.Duration) workload.Pace
 	LookupEnv func(name string) (string, bool)
@@ -54,7 +64,6 @@ type Node struct {
 
 	listed  bool
 	gpus    []*GPU
-	others  int // GPUs that NVML counts and that are not the run's
 	library telemetry.Library
 	listErr error
 
@@ -63,6 +72,7 @@ type Node struct {
 
 	mu      sync.Mutex
 	workers []*worker.Worker
+	steps   int
 }
 
 // New returns a node that reports to events. only, unless nil, narrows the run

@@ -78,8 +78,13 @@ func isApplicationXid(code int) bool { return slices.Contains([]int{13, 31, 43, 
 // ExcuseXids says that a user's kernel has just faulted, or a worker has been
 // killed in mid-launch, so that the Xids which follow are not the GPU's fault.
 func (g *GPU) ExcuseXids(ctx context.Context) {
+	const margin = 2 * time.Second
+	now := g.node.Clock.Now()
 	g.mu.Lock()
-	g.excuse = g.node.Clock.Now().Add(2 * time.Second)
+	g.excuse = now.Add(margin)
+	for i, x := range g.xids {
+		g.xids[i].Ours = x.Ours || isApplicationXid(x.Code) && now.Sub(x.Time) < margin
+	}
 	g.mu.Unlock()
 	// The driver posts them a moment after the fault, and they carry no time.
 	_ = clock.Sleep(ctx, g.node.Clock, 200*time.Millisecond)

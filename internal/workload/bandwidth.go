@@ -10,6 +10,8 @@ import (
 // Bandwidth measures the GPU's own memory. Every result is verified.
 type Bandwidth struct {
 	Sizes []uint64 // of one array, ascending; nil for one that is far larger than the cache
+	// Plant, for the self-test, flips a bit of the first copy.
+	Plant bool
 }
 
 // BandwidthResult holds the medians at the largest size. Each counts bytes read plus bytes written.
@@ -62,8 +64,11 @@ func (spec Bandwidth) Run(s *Session, r *BandwidthResult) error {
 			v.fill(c, ramp(seed+1))
 			measure(&write, 1, func() { v.sweep(kernels.MemWrite, b, kernels.Sweep{Write: ramp(seed)}, n) })
 			measure(&read, 1, func() { v.sweep(kernels.MemVerify, b, kernels.Sweep{Expect: ramp(seed)}, n) })
-			wrong := v.collect("read", 0)
+			wrong := v.collect("read", b.place)
 			rate := measure(&copied, 2, func() { v.move(kernels.MemCopy, a.ptr, b.ptr, 0, size, n) })
+			if spec.Plant && seed == 1 {
+				v.flip(a.ptr, 0)
+			}
 			wrong += v.check(a, ramp(seed), "copy")
 			measure(&triad, 3, func() { v.move(kernels.MemTriad, a.ptr, b.ptr, c.ptr, size, n) })
 			wrong += v.check(a, ramp(seed+3*(seed+1)), "triad")

@@ -57,6 +57,9 @@ func (b Burn) Run(s *Session, r *BurnResult) error {
 	if err != nil {
 		return err
 	}
+	if b.MemoryTraffic {
+		kernel.BlocksPerSM = 1 // a second would take the registers that the traffic needs
+	}
 	run := burnRun{Burn: b, kernel: kernel, load: newBurnLoad(q, kernel, newSMFaults())}
 	run.load.calibrate()
 	r.PlantedSM = run.load.plant(b.PlantSM)
@@ -134,9 +137,11 @@ func (b *burnRun) until(end time.Time) {
 
 func (b *burnRun) pulse() {
 	q, s := b.load.q, b.load.q.session
-	period, offset := max(b.Period, s.Pace.Batch*time.Duration(min(s.Pace.Stretch()-1, 1))), time.Duration(0)
+	period, offset := cmp.Or(b.Period, intensityPeriod), time.Duration(0)
+	if s.Pace.Stretched() {
+		period = max(period, s.Pace.Batch)
+	}
 	if b.Period == 0 { // no pulse was asked for, so the GPUs keep out of step
-		period = max(period, intensityPeriod)
 		offset = time.Duration(crc32.ChecksumIEEE([]byte(s.GPU))) % period
 	}
 	end := s.started.Add(b.Duration)

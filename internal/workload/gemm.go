@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -94,6 +95,9 @@ func (spec Gemm) Run(s *Session, r *GemmResult) error {
 	if limit := cmp.Or(r.PeakTFLOPS, g.peak().FP32TFLOPS); limit != nil && tflop / *limit > 5 {
 		return unsupportedf("one %s product of size %d would take over 5 s and look like a hang", g.Precision, g.Size)
 	}
+	if g.Precision == kernels.FP8 && g.Mode == cudart.MathFast {
+		format.tolerance += 2 // its partial sums are kept in fewer bits
+	}
 	g.prepare(format)
 
 	var inside, overall meter
@@ -110,7 +114,9 @@ func (spec Gemm) Run(s *Session, r *GemmResult) error {
 	return cmp.Or(g.err, plausible(r.TFLOPS, r.PeakTFLOPS, "TFLOP/s"))
 }
 
-func gemmKernel(name string) kernels.Kernel { return kernels.Kernel{Module: kernels.GemmModule, Name: name} }
+func gemmKernel(name string) kernels.Kernel {
+	return kernels.Kernel{Module: kernels.GemmModule, Name: name}
+}
 
 // prepare makes the operands, and checks the first product of each sign.
 func (g *gemmRun) prepare(format gemmFormat) {
@@ -121,7 +127,8 @@ func (g *gemmRun) prepare(format gemmFormat) {
 	random := rand.New(rand.NewPCG(1, uint64(g.Size)))
 	a, tableA := g.operand(random)
 	b, tableB := g.operand(random)
-	g.product = cudart.Gemm{Type: format.dataType, Mode: g.Mode, TransA: true, M: g.Size, N: g.Size, K: g.Size, A: a, B: b, Repeat: 1}
+	// The operands are symmetric, so A may be taken whichever way is faster.
+	g.product = cudart.Gemm{Type: format.dataType, Mode: g.Mode, TransA: format.dataType.Size() < 4, M: g.Size, N: g.Size, K: g.Size, A: a, B: b, Repeat: 1}
 	g.product.C, g.sums = g.alloc(g.productBytes()), g.alloc(8*productsPerBatch)
 	for range productsPerBatch {
 		g.watches = append(g.watches, g.newStopwatch())
@@ -130,25 +137,18 @@ func (g *gemmRun) prepare(format gemmFormat) {
 	answers := kernels.Answers(tableA, tableB)
 	check := kernels.Check{Product: g.product.C, Answers: g.upload(kernels.Encode(answers)), Finding: g.alloc(kernels.FindingSize),
 		Tolerance: math.Ldexp(math.Sqrt(float64(g.Size)), format.tolerance), N: uint32(g.Size), Type: uint32(format.dataType.Product())}
+	var took time.Duration
 	for sign := range g.digests {
-		g.multiply(sign)
+		took = g.timed(func() { g.multiply(sign) })
 		check.Scale = g.product.Alpha
+		g.digests[sign] = g.digestNow()
 		if g.Plant && sign == 0 {
-			g.spoil(g.product.C)
+			g.write(g.product.C, bytes.Repeat([]byte{0xFF}, 8)) // NaN in every precision
 		}
 		g.checkElements(check, answers)
-		g.zero(g.sums, 8)
-		g.timed(func() { g.digest(0) })
-		g.digests[sign] = binary.LittleEndian.Uint64(g.read(g.sums, 8))
 		g.ping()
 	}
-	g.product.Repeat = g.session.Pace.Stretch()
-}
-
-// spoil makes the elements in the eight bytes at p NaN, for the self-test.
-func (g *gemmRun) spoil(p cudart.Ptr) {
-	g.sync()
-	g.write(p, binary.LittleEndian.AppendUint64(nil, math.MaxUint64))
+	g.product.Repeat = g.session.Pace.repeat(2 * took)
 }
 
 // operand returns a matrix of zero-mean random numbers, and the table that it repeats.
@@ -162,7 +162,9 @@ func (g *gemmRun) operand(random *rand.Rand) (cudart.Ptr, []float64) {
 	return fill.Matrix, g.Precision.Values(table)
 }
 
-func (g *gemmRun) productBytes() uint64 { return uint64(g.Size * g.Size * g.product.Type.Product().Size()) }
+func (g *gemmRun) productBytes() uint64 {
+	return uint64(g.Size * g.Size * g.product.Type.Product().Size())
+}
 
 func (g *gemmRun) multiply(sign int) {
 	g.product.Alpha = float64(1 - 2*sign)
@@ -174,9 +176,17 @@ func (g *gemmRun) digest(slot int) {
 		params: kernels.Encode(kernels.Digest{Data: g.product.C, Sum: g.sums + cudart.Ptr(8*slot), Count: g.productBytes() / kernels.VectorBytes})})
 }
 
+func (g *gemmRun) digestNow() uint64 {
+	g.zero(g.sums, 8)
+	g.timed(func() { g.digest(0) })
+	return binary.LittleEndian.Uint64(g.read(g.sums, 8))
+}
+
 func (g *gemmRun) checkElements(check kernels.Check, answers []float64) {
 	g.zero(check.Finding, kernels.FindingSize)
-	g.timed(func() { g.launch(call{kernel: gemmKernel(kernels.GemmCheck), blocks: check.N, params: kernels.Encode(check)}) })
+	g.timed(func() {
+		g.launch(call{kernel: gemmKernel(kernels.GemmCheck), blocks: check.N, params: kernels.Encode(check)})
+	})
 	found, n := kernels.Decode[kernels.Finding](g.read(check.Finding, kernels.FindingSize)), uint64(g.Size)
 	switch {
 	case g.err != nil:
@@ -198,13 +208,12 @@ func (g *gemmRun) batch(count int) (busy, took time.Duration) {
 			g.digest(i)
 		}
 	})
+	sums := g.read(g.sums, 8*count)
 	if g.Plant {
 		g.Plant = false
 		g.flip(g.product.C, 0)
-		g.zero(g.sums+cudart.Ptr(8*(count-1)), 8)
-		g.timed(func() { g.digest(count - 1) })
+		binary.LittleEndian.PutUint64(sums[8*(count-1):], g.digestNow())
 	}
-	sums := g.read(g.sums, 8*count)
 	var differing uint64
 	for i, w := range g.watches[:count] {
 		if busy += g.elapsed(w); binary.LittleEndian.Uint64(sums[8*i:]) != g.digests[i%2] {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -62,14 +63,29 @@ func newBurnLoad(q *queue, b kernels.Burn, faults *smFaults) *knownLoad {
 		unit = string(b.Precision)
 	}
 	l := newKnownLoad(q, unit, b.Kernel, b.BlocksPerSM, faults)
-	for seed := range uint64(seeds) {
-		operands := kernels.Operands(b.Precision, seed)
-		expected := kernels.Product(b.Precision, operands)
-		digest := b.Digest(expected)
-		l.answers = append(l.answers, answer{kernels.Known{Operands: q.upload(operands), Expected: q.upload(kernels.Encode(expected))},
-			func(uint32) uint64 { return digest }, expected})
+	for _, p := range q.session.rig.burnProducts(b.Precision) {
+		digest := b.Digest(p.expected)
+		l.answers = append(l.answers, answer{kernels.Known{Operands: q.upload(p.operands), Expected: q.upload(kernels.Encode(p.expected))},
+			func(uint32) uint64 { return digest }, p.expected})
 	}
 	return l
+}
+
+// A product is a burn's operands and the CPU's answer.
+type product struct {
+	operands []byte
+	expected []float64
+}
+
+func (r *Rig) burnProducts(precision kernels.Precision) []product {
+	products, _ := r.products.get(r.Clock, precision, func() (products []product, _ error) {
+		for seed := range uint64(seeds) {
+			operands := kernels.Operands(precision, seed)
+			products = append(products, product{operands, kernels.Product(precision, operands)})
+		}
+		return products, nil
+	})
+	return products
 }
 
 func newUnitLoad(q *queue, u kernels.Unit, faults *smFaults) *knownLoad {
@@ -182,7 +198,7 @@ func (f *smFaults) add(unit string, r kernels.BlockResult, expected []float64) u
 		at.sm = -1
 	}
 	if f.example == "" && r.Wrong > 0 && int(r.Index) < len(expected) {
-		f.example = fmt.Sprintf("; the first was %g where %g is right", r.Got, expected[r.Index])
+		f.example = fmt.Sprintf("; the first was %s where %.0f is right", strconv.FormatFloat(r.Got, 'g', 17, 64), expected[r.Index])
 	}
 	n := uint64(max(r.Wrong, 1))
 	f.counts[at] += n

@@ -62,7 +62,7 @@ func (l *linkRun) again(q *queue, size uint64, done, wanted int) bool {
 		return false
 	case l.Duration == 0 || size < l.largest():
 		return done < wanted
-	case s.Pace.Stretch() > 1:
+	case s.Pace.Stretched():
 		q.idle(s.Pace.Batch)
 	}
 	return !s.over(l.Duration)
@@ -104,6 +104,7 @@ func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 
 // arrived verifies a copy, and lays any damage to the link that is described.
 func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string) {
+	r.place = 0
 	if wrong := v.check(r, p, string(l.Method)+" copy"); wrong > 0 {
 		l.session.wrong(link, wrong, fmt.Sprintf("in copies %s, %s", link, v.describe()))
 	}
@@ -119,12 +120,14 @@ func (l *linkRun) latency(v *verifier, near cudart.Ptr, far region, p kernels.Pa
 				v.copy(near, far.ptr, kernels.VectorBytes)
 			}
 		})
-		l.arrived(v, region{near, kernels.VectorBytes, far.offset}, p, link)
+		l.arrived(v, region{ptr: near, size: kernels.VectorBytes}, p, link)
 		return positive(took.Seconds() * 1e6 / accesses)
 	}
 	chase := kernels.Chase{Words: far.ptr, Sum: near, Mask: uint32(min(far.size/8, 1<<17) - 1), Steps: 16 * accesses}
 	v.function(memoryKernel(kernels.MemChase), 0)
-	took := v.timed(func() { v.launch(call{kernel: memoryKernel(kernels.MemChase), blocks: 1, params: kernels.Encode(chase)}) })
+	took := v.timed(func() {
+		v.launch(call{kernel: memoryKernel(kernels.MemChase), blocks: 1, params: kernels.Encode(chase)})
+	})
 	if sum := binary.LittleEndian.Uint64(v.read(near, 8)); v.err == nil && sum != chase.Result(p.Word) {
 		l.session.wrong("latency", 1, "in single reads "+link)
 	}

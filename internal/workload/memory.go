@@ -60,6 +60,7 @@ type memoryRun struct {
 	holder  *patternRun      // which wrote it
 	current *patternRun
 	total   meter
+	latest  time.Duration // that a step took
 }
 
 type patternRun struct {
@@ -128,7 +129,7 @@ func (m *memoryRun) claim(free uint64) {
 			continue
 		}
 		own(m.queue, func() (cudart.Ptr, error) { return ptr, err }, m.ctx.Free)
-		m.chunks, m.size = append(m.chunks, region{ptr, size, m.size}), m.size+size
+		m.chunks, m.size = append(m.chunks, region{ptr, size, m.size, m.size}), m.size+size
 		m.ping()
 	}
 }
@@ -166,7 +167,7 @@ func (m *memoryRun) put(p kernels.Pattern, direction uint32) {
 	}
 	m.held, m.holder = &p, m.current
 	m.plant()
-	if again := m.session.Pace.Stretch() - 1; again > 0 && m.Duration > 0 {
+	if again := m.session.Pace.repeat(m.latest); again > 1 && m.Duration > 0 {
 		m.verify(again)
 	}
 }
@@ -207,6 +208,7 @@ func (m *memoryRun) account(bytes float64, took time.Duration) {
 	if m.err == nil {
 		m.current.traffic.add(span{work: bytes / 1e9, seconds: took.Seconds()})
 		m.total.add(bytes/1e9, took)
+		m.latest = took
 		m.session.alive()
 	}
 }

@@ -102,7 +102,7 @@ func (m *memoryRun) blockMove(variant int, seed uint64) {
 		}))
 		m.judge(m.current, 0)
 		m.account(float64(half), m.timed(func() {
-			m.sweep(kernels.MemVerify, region{dst.ptr, half, src.offset}, kernels.Sweep{Expect: p}, 1)
+			m.sweep(kernels.MemVerify, region{ptr: dst.ptr, size: half, offset: src.offset}, kernels.Sweep{Expect: p}, 1)
 		}))
 		m.judge(m.current, dst.offset-src.offset)
 	}

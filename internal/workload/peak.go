@@ -94,11 +94,13 @@ func (t Traits) peak() Peak {
 		return positive(operations * float64(t.SMs) * float64(t.clockKHz) / 1e9)
 	}
 	c := perClockOf(t.Capability)
-	p := Peak{nil, tflops(c.fp64), tflops(c.fp64Tensor), tflops(c.fp32), tflops(c.tf32), tflops(c.fp16), tflops(c.bf16), tflops(c.fp8), tflops(c.int8)}
-	if !t.Integrated { // whose memory clock is not reported as a double data rate's
-		p.MemoryGByteS = positive(2 * float64(t.memoryClockKHz) * float64(t.busBits) / 8e6)
+	// Memory moves data on both edges of its clock. A GB10 reports the rate
+	// itself, and other integrated GPUs nothing to rely on.
+	edges := 2.0
+	if t.Integrated {
+		edges = map[int]float64{121: 1}[t.Capability]
 	}
-	return p
+	return Peak{positive(edges * float64(t.memoryClockKHz) * float64(t.busBits) / 8e6), tflops(c.fp64), tflops(c.fp64Tensor), tflops(c.fp32), tflops(c.tf32), tflops(c.fp16), tflops(c.bf16), tflops(c.fp8), tflops(c.int8)}
 }
 
 // TFLOPS returns the limit for a precision, on the tensor cores or off them.

@@ -16,7 +16,9 @@ type PeerCopyResult struct {
 	LatencyUS  *float64 `json:"latency_us"`
 	Method     Method   `json:"method"`
 	// Path is direct, host (staged through it, for want of peer access) or self.
-	Path   string  `json:"path"`
+	Path string `json:"path"`
+	// Link is the topology's name for it: NV18, PIX, SYS... The parent fills it in.
+	Link   *string `json:"link"`
 	Points []Point `json:"points"`
 }
 

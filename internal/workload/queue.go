@@ -22,6 +22,7 @@ type queue struct {
 
 	watch     *stopwatch
 	scratch   cudart.Ptr
+	placed    uint64 // bytes of regions so far
 	functions map[string]cudart.Function
 }
 
@@ -107,9 +108,9 @@ func (q *queue) function(k kernels.Kernel, shared int) cudart.Function {
 	}
 	q.do(func() error {
 		rig := q.session.rig
-		module, err := rig.modules.get(rig.Clock, moduleKey{q.uuid, string(k.Module)}, func() (cudart.Module, error) {
+		module, err := rig.modules.get(rig.Clock, moduleKey{q.uuid, k.Name}, func() (cudart.Module, error) {
 			defer q.session.alive() // the first compilation takes seconds on a slow host
-			return q.ctx.Load(k.Module.PTX())
+			return q.ctx.Load(k.PTX())
 		})
 		if err == nil {
 			q.functions[k.Name], err = module.Function(k.Name, shared)
@@ -200,8 +201,7 @@ func (q *queue) idle(d time.Duration) {
 	}
 }
 
-// untilPhase is the time until the wall clock is next at offset into a period.
-// Workers keep in step by it, without talking to each other.
+// untilPhase is the time until the clock is next at offset into a period.
 func (s *Session) untilPhase(period, offset time.Duration) time.Duration {
-	return (offset + period - time.Duration(s.now().UnixNano())%period) % period
+	return (offset + period - s.now().Sub(s.Epoch)%period) % period
 }

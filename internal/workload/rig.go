@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"gpush/cudart"
+	"gpush/cudart/kernels"
 	"gpush/internal/clock"
 )
 
@@ -24,9 +25,10 @@ type Rig struct {
 	devices  memo[struct{}, []cudart.Device]
 	contexts memo[string, cudart.Context]
 	modules  memo[moduleKey, cudart.Module]
+	products memo[kernels.Precision, []product]
 }
 
-type moduleKey struct{ uuid, module string }
+type moduleKey struct{ uuid, kernel string }
 
 // NewRig returns a Rig that opens the driver at first use.
 func NewRig(p Platform) *Rig { return &Rig{Platform: p} }

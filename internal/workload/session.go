@@ -15,6 +15,9 @@ import (
 type Job struct {
 	GPU  string // its UUID
 	Pace Pace
+	// Epoch is where the workers of one step count periods from, to keep in
+	// step without talking to each other.
+	Epoch time.Time
 	// CPUs are those of the GPU's NUMA node, if that is known.
 	CPUs []int
 	// HostBudget is how much of the host's memory the job may fill, which

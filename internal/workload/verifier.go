@@ -17,13 +17,17 @@ type region struct {
 	ptr    cudart.Ptr
 	size   uint64
 	offset uint64 // from which its pattern is computed
+	place  uint64 // its offset among the workload's buffers, by which errors are reported
 }
 
 func (r region) slice(from, size uint64) region {
-	return region{r.ptr + cudart.Ptr(from), size, r.offset + from}
+	return region{r.ptr + cudart.Ptr(from), size, r.offset + from, r.place + from}
 }
 
-func (q *queue) allocRegion(size uint64) region { return region{ptr: q.alloc(size), size: size} }
+func (q *queue) allocRegion(size uint64) region {
+	q.placed += size
+	return region{ptr: q.alloc(size), size: size, place: q.placed - size}
+}
 
 func memoryKernel(name string) kernels.Kernel {
 	return kernels.Kernel{Module: kernels.MemoryModule, Name: name}
@@ -92,7 +96,7 @@ func (v *verifier) move(kernel string, dst, src, src2 cudart.Ptr, size uint64, r
 // check verifies that r holds p, and returns the number of wrong words.
 func (v *verifier) check(r region, p kernels.Pattern, name string) uint64 {
 	v.timed(func() { v.sweep(kernels.MemVerify, r, kernels.Sweep{Expect: p}, 1) })
-	return v.collect(name, 0)
+	return v.collect(name, r.place-r.offset)
 }
 
 // collect empties the log of the sweeps that have completed, and returns the

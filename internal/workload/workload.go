@@ -35,8 +35,19 @@ func RealPace(d time.Duration) Pace {
 	return Pace{realBatch, min(max(d/10, 100*time.Millisecond), time.Second)}
 }
 
-// Stretch is how many real batches one batch stands for: 1 on real hardware.
-func (p Pace) Stretch() int { return max(1, int(p.Batch/realBatch)) }
+// Stretched reports whether a batch is longer than on real hardware.
+func (p Pace) Stretched() bool { return p.Batch > realBatch }
+
+// repeat is how often to queue work of a fixed length so that it fills a stretched batch.
+func (p Pace) repeat(took time.Duration) int {
+	if !p.Stretched() || took <= 0 {
+		return 1
+	}
+	return int(max(1, p.Batch/took))
+}
+
+// Slack is how much longer than on real hardware a sound GPU may go without completing work.
+func (p Pace) Slack() time.Duration { return 4 * max(p.Batch-realBatch, 0) }
 
 // A Beat reports that the GPU has completed some work, and what the workload
 // has found so far.

@@ -1,0 +1,280 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"gpush/host"
+	"gpush/internal/clock"
+	"gpush/internal/event"
+	"gpush/internal/worker"
+	"gpush/internal/workload"
+)
+
+// A Plan says how a workload is run and what its checks are called.
+type Plan struct {
+	Step     string        // "stress.burn"
+	Check    string        // "burn", for burn.results and burn.completed
+	Duration time.Duration // 0 if it runs until its work is done
+	InTurn   bool          // one GPU at a time
+	InStep   bool          // the workers are all brought up first, so that they start together
+	Local    bool          // the job is told the CPUs of the GPU's NUMA node
+	Optional bool          // what the GPU or the node lacks is a skip, not an error
+	// Stop, when done, ends the workload early, with its checks. It may be nil.
+	Stop context.Context
+}
+
+// A Result is what every workload says of one GPU or pair.
+type Result struct {
+	GPU  *GPU `json:"gpu"`
+	Peer *GPU `json:"peer"`
+	// OK says that the workload ran and that every result was right.
+	OK      bool    `json:"ok"`
+	Error   *string `json:"error"`
+	Seconds float64 `json:"seconds"`
+	Batches uint64  `json:"batches"` // launches or copies that were verified
+	Wrong   uint64  `json:"wrong_values"`
+	Load
+
+	where string
+	err   error
+}
+
+// An Outcome is a Result with the workload's own figures.
+type Outcome[R any] struct {
+	Result
+	Figures R `json:",inline"`
+}
+
+// A step is a Plan under way.
+type step struct {
+	Plan
+	node  *Node
+	event event.Step
+	job   workload.Job
+	cpus  map[string][]int // by PCI address
+}
+
+func (n *Node) begin(ctx context.Context, p Plan, gpus []*GPU) *step {
+	n.mu.Lock()
+	n.steps++
+	s := &step{Plan: p, node: n, event: event.Step{ID: n.steps, Name: p.Step, PlannedS: p.Duration.Seconds()}, cpus: map[string][]int{}}
+	n.mu.Unlock()
+	for _, g := range gpus {
+		s.event.GPUs = append(s.event.GPUs, g.Index)
+	}
+	n.emit(event.Event{Step: new(s.event)})
+
+	s.job = workload.Job{Pace: n.Pace(p.Duration), Epoch: n.Clock.Now()}
+	if m, err := n.Host.Memory(); err == nil {
+		// Filling the memory that a GPU shares with the host would wedge the host.
+		s.job.HostBudget = m.AvailableBytes - min(max(m.AvailableBytes/10, 4<<30), m.AvailableBytes/2)
+	}
+	if p.Local {
+		devices, _ := clock.Call(ctx, n.Clock, readDeadline, func() ([]host.PCIDevice, error) { return n.Host.PCIDevices() })
+		for _, d := range devices {
+			if d.NUMANode != nil {
+				s.cpus[d.PCI] = d.LocalCPUs
+			}
+		}
+	}
+	return s
+}
+
+func (s *step) end() {
+	s.event.Done = true
+	slices.Sort(s.event.Verified)
+	s.event.Verified = slices.Compact(s.event.Verified)
+	s.node.emit(event.Event{Step: new(s.event)})
+}
+
+// Run runs a workload on each of the GPUs and records its checks. Any goroutine
+// may call it. It returns an error only if there is no GPU or ctx aborts it.
+func Run[R any](ctx context.Context, n *Node, p Plan, gpus []*GPU, spec func(*GPU) workload.Spec[R]) ([]Outcome[R], error) {
+	if len(gpus) == 0 {
+		return nil, ErrNoGPU
+	}
+	s := n.begin(ctx, p, gpus)
+	defer s.end()
+	if p.InTurn || p.InStep {
+		s.probe(ctx, gpus)
+	}
+	outcomes := make([]Outcome[R], len(gpus))
+	run := func(i int, g *GPU) {
+		outcomes[i].GPU = g
+		work := spec(g)
+		if w, err := g.ownWorker(); err != nil {
+			outcomes[i].err = err
+		} else {
+			attempt(ctx, s, w, work, &outcomes[i], worker.Patience)
+		}
+		judge(ctx, s, work, &outcomes[i])
+	}
+	if p.InTurn {
+		for i, g := range gpus {
+			run(i, g)
+		}
+	} else {
+		clock.Each(n.Clock, gpus, run)
+	}
+	return outcomes, context.Cause(ctx)
+}
+
+// warmPatience is enough for a worker that already has its context.
+const warmPatience = 5 * time.Second
+
+// probe has each GPU's own worker do a trifle, and reports whether one hung, was
+// lost or faulted, which it records. Lesser errors are left to the workload.
+func (s *step) probe(ctx context.Context, gpus []*GPU) (culprit bool) {
+	failed := make([]bool, len(gpus))
+	clock.Each(s.node.Clock, gpus, func(i int, g *GPU) {
+		patience := worker.Patience
+		if g.warm() {
+			patience = warmPatience
+		}
+		w, err := g.ownWorker()
+		if err != nil {
+			return
+		}
+		o := Outcome[struct{}]{Result: Result{GPU: g}}
+		attempt(ctx, s, w, workload.Probe{}, &o, patience)
+		if failed[i] = o.err != nil && (!w.Alive() || g.whyDown() != nil); failed[i] {
+			judge(ctx, s, workload.Probe{}, &o)
+		}
+	})
+	return slices.Contains(failed, true)
+}
+
+// A downError is why a GPU is given no more work. A check has said so already.
+type downError string
+
+func (e downError) Error() string { return "not run: " + string(e) }
+
+func (g *GPU) whyDown() error {
+	if g.openErr != nil {
+		g.reportUnreadable(g.openErr)
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.down != "" {
+		return downError(g.down)
+	}
+	return nil
+}
+
+func (g *GPU) warm() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.worker != nil && g.worker.Alive()
+}
+
+// ownWorker returns the GPU's worker, which it starts if there is none alive.
+func (g *GPU) ownWorker() (*worker.Worker, error) {
+	if err := g.whyDown(); err != nil {
+		return nil, err
+	}
+	g.mu.Lock()
+	old := g.worker
+	g.mu.Unlock()
+	if old != nil && !old.Alive() {
+		g.node.retire(old) // until it has gone, it holds its memory
+	}
+	g.otherProcesses(context.Background()) // notes who was there before us
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.worker == nil || !g.worker.Alive() {
+		w, err := g.node.start([]string{g.UUID})
+		if err != nil {
+			return nil, err
+		}
+		g.worker, g.guests = w, append(g.guests, w)
+	}
+	return g.worker, nil
+}
+
+// attempt runs a job and watches the sensors of o.GPU meanwhile.
+func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workload.Spec[R], o *Outcome[R], patience time.Duration) {
+	g, c := o.GPU, s.node.Clock
+	var mu sync.Mutex
+	var latest workload.Beat
+	last := func() workload.Beat {
+		mu.Lock()
+		defer mu.Unlock()
+		return latest
+	}
+	order := worker.Order{Job: s.job, Patience: patience + s.job.Pace.Slack(), Stop: s.Stop, OnBeat: func(b workload.Beat) {
+		mu.Lock()
+		defer mu.Unlock()
+		latest = b
+	}}
+	order.GPU, order.CPUs = g.UUID, s.cpus[g.PCI]
+
+	job, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	started := c.Now()
+	var figures R
+	var err error
+	var took time.Duration
+	done := clock.Start(c, func() {
+		figures, err = worker.Run(job, w, spec, order)
+		took = c.Now().Sub(started)
+	})
+
+	watch := watcher{step: s, result: &o.Result, started: started, sampled: started, early: !isPlanted(spec)}
+	for errors.Is(c.Wait(ctx, done, s.job.Pace.Sample), clock.ErrTimeout) {
+		watch.look(ctx, last(), false)
+		if down := g.whyDown(); down != nil {
+			abort(down)
+		}
+	}
+	clock.Join(c, done)
+	beat := last()
+	o.Figures, o.err, o.Seconds, o.Batches, o.Wrong, o.where = figures, err, took.Seconds(), beat.Batches, beat.Wrong, beat.Where
+	if !w.Alive() && err != nil && workload.Classify(err).Blame != workload.Hardware {
+		g.ExcuseXids(ctx)
+	}
+	if ctx.Err() == nil {
+		watch.look(ctx, beat, true)
+		o.Xids = g.xidsSince(ctx, started)
+	}
+}
+
+// A watcher samples one GPU while it runs one job.
+type watcher struct {
+	step             *step
+	result           *Result
+	started, sampled time.Time
+	loaded           bool // at the last look
+	early            bool // the first wrong value is still to be put on record
+}
+
+// earlyNotice is how long a job must have left for its first wrong value to get
+// a check of its own, which survives if the node does not.
+const earlyNotice = 30 * time.Second
+
+func (w *watcher) look(ctx context.Context, b workload.Beat, final bool) {
+	r, g, n := w.result, w.result.GPU, w.step.node
+	sample, dropped := g.sample(ctx)
+	if ctx.Err() != nil {
+		return
+	}
+	r.addOthers(g.otherProcesses(ctx))
+	g.collectXids(ctx)
+	if final && r.Samples > 0 {
+		return // the load has ended
+	}
+	r.DroppedReadings += dropped
+	r.add(sample, sample.Time.Sub(w.sampled), w.loaded)
+	w.sampled, w.loaded = sample.Time, b.Batches > 0
+	n.emit(event.Event{Sample: &event.Sample{GPU: g.Index, PowerW: sample.PowerW, TempC: sample.TempC, MemoryTempC: sample.MemoryTempC,
+		SMClockMHz: sample.SMClockMHz, MemoryClockMHz: sample.MemoryClockMHz, Throttle: sample.Throttle}})
+	n.emit(event.Event{Progress: &event.Progress{Step: w.step.event.ID, GPU: g.Index, Rate: b.Rate, Unit: b.Unit, Errors: b.Wrong}})
+
+	if b.Wrong > 0 && w.early && w.started.Add(w.step.Duration).Sub(sample.Time) > earlyNotice {
+		w.early = false
+		n.emit(event.Event{Check: new(w.step.wrongValues("first_error", r, b.Wrong, b.Where))})
+	}
+}

@@ -1,0 +1,64 @@
+package workload
+
+import "slices"
+
+// A Planter is a Spec that can plant a fault, to show that its verifier works.
+type Planter[R any] interface {
+	// Planted reports whether it does.
+	Planted() bool
+	// Found reports whether the figures and the count of wrong values show the
+	// planted fault where it was put, and nothing else.
+	Found(r *R, wrong uint64) bool
+}
+
+func allOn(faults []SMFault, sm *int) bool {
+	return sm != nil && !slices.ContainsFunc(faults, func(f SMFault) bool { return f.SM == nil || *f.SM != *sm })
+}
+
+// Planted implements Planter.
+func (b Burn) Planted() bool { return b.PlantSM != nil }
+
+// Found implements Planter. Each block on the SM, two at most, has one wrong value.
+func (Burn) Found(r *BurnResult, wrong uint64) bool {
+	return len(r.Faults) == 1 && allOn(r.Faults, r.PlantedSM) && wrong == r.Faults[0].Wrong && wrong <= 2
+}
+
+// Planted implements Planter.
+func (u Units) Planted() bool { return u.PlantSM != nil }
+
+// Found implements Planter.
+func (Units) Found(r *UnitsResult, _ uint64) bool {
+	return len(r.Faults) == len(r.Units) && allOn(r.Faults, r.PlantedSM)
+}
+
+// Planted implements Planter.
+func (spec Memory) Planted() bool { return spec.PlantOffset != nil }
+
+// Found implements Planter.
+func (spec Memory) Found(r *MemoryResult, _ uint64) bool {
+	return len(r.Errors) == 1 && r.Errors[0].Offset == *spec.PlantOffset&^7 && slices.Equal(r.Errors[0].Bits, []int{spec.PlantBit})
+}
+
+// Planted implements Planter.
+func (spec Bandwidth) Planted() bool { return spec.Plant }
+
+// Found implements Planter.
+func (Bandwidth) Found(_ *BandwidthResult, wrong uint64) bool { return wrong == 1 }
+
+// Planted implements Planter.
+func (l Link) Planted() bool { return l.Plant }
+
+// Found implements Planter. The spoilt word is read from the host three times.
+func (HostCopy) Found(_ *HostCopyResult, wrong uint64) bool { return wrong >= 1 && wrong <= 3 }
+
+// Found implements Planter.
+func (PeerCopy) Found(_ *PeerCopyResult, wrong uint64) bool { return wrong == 1 }
+
+// Planted implements Planter.
+func (spec Gemm) Planted() bool { return spec.Plant }
+
+// Found implements Planter: eight bytes of elements, and one later product.
+func (Gemm) Found(r *GemmResult, wrong uint64) bool {
+	format, _ := gemmFormatOf(r.Precision)
+	return wrong == uint64(8/format.dataType.Product().Size())+1
+}
