@@ -1,0 +1,100 @@
+package sim
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"gpush/cudart/kernels"
+)
+
+// Memory of any size is kept sparsely, as extents such as "pattern P from offset X".
+type content interface {
+	// read fills dst with the bytes from offset at on.
+	read(dst []byte, at uint64)
+}
+
+// patterned is an endless pattern. A Constant one also stands for a memset.
+type patterned kernels.Pattern
+
+func (p patterned) read(dst []byte, at uint64) {
+	var word [8]byte
+	for len(dst) > 0 {
+		binary.LittleEndian.PutUint64(word[:], kernels.Pattern(p).Word(at&^7))
+		n := copy(dst, word[at%8:])
+		dst, at = dst[n:], at+uint64(n)
+	}
+}
+
+// literal is bytes, which are never changed once they are in an extent.
+type literal struct{ bytes []byte }
+
+func (l *literal) read(dst []byte, at uint64) { copy(dst, l.bytes[at:]) }
+
+// An extent says that size bytes hold a content's bytes from offset at on.
+type extent struct {
+	size uint64
+	content
+	at uint64
+}
+
+func literalOf(data []byte) extent { return extent{uint64(len(data)), &literal{data}, 0} }
+
+func wordOf(word uint64) extent { return literalOf(binary.LittleEndian.AppendUint64(nil, word)) }
+
+// extents are a range of memory, from its start.
+type extents []extent
+
+func (es extents) size() (size uint64) {
+	for _, e := range es {
+		size += e.size
+	}
+	return size
+}
+
+// cut returns size bytes from offset from on.
+func (es extents) cut(from, size uint64) extents {
+	var part extents
+	for _, e := range es {
+		if from >= e.size {
+			from -= e.size
+			continue
+		}
+		if size == 0 {
+			break
+		}
+		e.at, e.size, from = e.at+from, min(e.size-from, size), 0
+		part, size = append(part, e), size-e.size
+	}
+	return part
+}
+
+// splice returns es with other laid over it at offset from.
+func (es extents) splice(from uint64, other ...extent) extents {
+	end := from + extents(other).size()
+	return slices.Concat(es.cut(0, from), other, es.cut(end, es.size()-end))
+}
+
+func (es extents) read(dst []byte) {
+	for _, e := range es {
+		e.read(dst[:e.size], e.at)
+		dst = dst[e.size:]
+	}
+}
+
+func (es extents) bytes() []byte {
+	data := make([]byte, es.size())
+	es.read(data)
+	return data
+}
+
+func (es extents) word(offset uint64) uint64 {
+	var word [8]byte
+	es.cut(offset, 8).read(word[:])
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+// flip returns es with a bit flipped in the word around offset, which must be whole.
+func (es extents) flip(offset uint64, bit int) extents {
+	offset &^= 7
+	return es.splice(offset, wordOf(es.word(offset)^1<<bit))
+}

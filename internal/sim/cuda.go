@@ -1,0 +1,149 @@
+package sim
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"gpush/cudart"
+)
+
+func failed(call string, code cudart.Code) error {
+	text := map[cudart.Code]string{
+		cudart.InvalidValue: "invalid argument", cudart.OutOfMemory: "out of memory", cudart.NoDevice: "no CUDA-capable device is detected",
+		cudart.IllegalAddress: "an illegal memory access was encountered", cudart.LaunchFailed: "unspecified launch failure",
+		cudart.SystemNotReady: "system not yet initialized", cudart.SystemDriverMismatch: "system has unsupported display driver / cuda driver combination",
+		cudart.UnsupportedPTXVersion: "the provided PTX was compiled with an unsupported toolchain",
+		cudart.PeerAccessUnsupported: "peer access is not supported between these two devices",
+	}[code]
+	return &cudart.Error{Call: call, Code: code, Text: cmp.Or(text, "unknown error")}
+}
+
+type driver struct {
+	process *process
+	gpus    []*gpu
+}
+
+func (*driver) Version() int { return 13000 }
+
+func (*driver) Toolkit() cudart.ToolkitVersions {
+	return cudart.ToolkitVersions{Runtime: "13.0", CuBLAS: "13.1.0", CuSOLVER: "12.0.4"}
+}
+
+func (d *driver) Devices() ([]cudart.Device, error) {
+	devices := make([]cudart.Device, len(d.gpus))
+	for i, g := range d.gpus {
+		devices[i] = device{d.process, g}
+	}
+	return devices, nil
+}
+
+// A device is a GPU as one process sees it.
+type device struct {
+	*process
+	gpu *gpu
+}
+
+// enter is the start of every call that reaches the GPU.
+func (d device) enter(call string) error {
+	if d.gpu.has(hang) {
+		d.block()
+	}
+	if d.gpu.gone() && d.sticky == 0 {
+		d.sticky = cudart.LaunchFailed
+	}
+	for f := range d.node.started(cudaError, d.gpu.slot) {
+		if !strings.EqualFold(f.call, call) {
+			continue
+		}
+		if f.skip--; f.skip < 0 {
+			if code := cudart.Code(f.code); code.Sticky() {
+				d.sticky = code
+			}
+			return failed(call, cudart.Code(f.code))
+		}
+	}
+	switch {
+	case d.alive.Err() != nil:
+		return failed(call, cudart.Unknown)
+	case d.sticky != 0:
+		return failed(call, d.sticky)
+	}
+	return nil
+}
+
+func (d device) Name() string        { return d.gpu.name }
+func (d device) TotalMemory() uint64 { return d.gpu.memoryBytes }
+
+func (d device) UUID() string {
+	if d.gpu.has(mig) { // CUDA shows the first instance in its place
+		return "MIG" + strings.TrimPrefix(d.gpu.uuid, "GPU")
+	}
+	return d.gpu.uuid
+}
+
+func (d device) CanAccessPeer(peer cudart.Device) (bool, error) {
+	return d.gpu.reaches(peer.(device).gpu), nil
+}
+
+func (d device) Open() (cudart.Context, error) {
+	if d.contexts[d.gpu] == nil {
+		d.node.sleep(d.alive, 200*time.Millisecond)
+	}
+	if err := d.enter("cuDevicePrimaryCtxRetain"); err != nil {
+		return nil, err
+	}
+	if d.contexts[d.gpu] == nil {
+		d.contexts[d.gpu] = &gpuContext{device: d, peers: map[*gpu]bool{}}
+		d.gpu.used += contextBytes
+	}
+	return d.contexts[d.gpu], nil
+}
+
+// A gpuContext is one process's context on one GPU.
+type gpuContext struct {
+	device
+	lowLevel
+	peers     map[*gpu]bool
+	busyUntil time.Time // of all its streams
+}
+
+func (c *gpuContext) destroy() {
+	c.node.memory.release(func(a *allocation) bool { return a.owner == c })
+	c.gpu.used -= contextBytes
+	c.gpu.busyUntil = [activities]time.Time{}
+	delete(c.contexts, c.gpu)
+}
+
+func (c *gpuContext) Reset() error {
+	if c.contexts[c.gpu] == c {
+		c.destroy()
+	}
+	return nil
+}
+
+func (c *gpuContext) EnablePeer(peer cudart.Context) error {
+	g := peer.(*gpuContext).gpu
+	if !c.gpu.reaches(g) {
+		return failed("cuCtxEnablePeerAccess", cudart.PeerAccessUnsupported)
+	}
+	c.peers[g] = true
+	return c.enter("cuCtxEnablePeerAccess")
+}
+
+func (c *gpuContext) DisablePeer(peer cudart.Context) error {
+	delete(c.peers, peer.(*gpuContext).gpu)
+	return c.enter("cuCtxDisablePeerAccess")
+}
+
+func (c *gpuContext) Sync() error { return c.waitUntil("cuCtxSynchronize", c.busyUntil) }
+
+// wakeUp is how long the host takes to notice that the GPU is done.
+const wakeUp = 20 * time.Microsecond
+
+func (c *gpuContext) waitUntil(call string, t time.Time) error {
+	if wait := t.Sub(c.node.clock.Now()); wait > 0 {
+		c.node.sleep(c.alive, wait+wakeUp)
+	}
+	return c.enter(call)
+}

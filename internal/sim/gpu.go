@@ -1,0 +1,189 @@
+package sim
+
+import (
+	"fmt"
+	"time"
+
+	"gpush/cudart/kernels"
+)
+
+// An activity is a kind of work, which decides the power that a GPU draws.
+type activity int
+
+const (
+	onTensor activity = iota
+	onCores
+	onMemory
+	onLink
+	activities
+)
+
+// A gpu is one simulated card.
+type gpu struct {
+	model
+	node    *Node
+	slot    int  // its place on the bus, which is what a fault's gpu= means
+	granted bool // to this process
+	uuid    string
+	quality float64 // healthy GPUs differ by a few percent
+
+	allocations   []*allocation // those large enough to have a place in its memory, by that place
+	used          uint64
+	busyUntil     [activities]time.Time
+	batches       uint64 // counts launches, to vary them
+	knownLaunches uint64
+
+	// What the error counters grow with.
+	loadedS, hostGBytes, peerGBytes float64
+
+	tempC    float64
+	tempAt   time.Time
+	readings uint64
+}
+
+func newGPU(n *Node, slot int, granted bool) *gpu {
+	a, b := n.hash("uuid", slot), n.hash("UUID", slot)
+	return &gpu{model: n.model, node: n, slot: slot, granted: granted, tempC: 34, tempAt: n.booted,
+		uuid:    fmt.Sprintf("GPU-%08x-%04x-%04x-%04x-%012x", a>>32, a>>16&0xFFFF, a&0xFFFF, b>>48, b&(1<<48-1)),
+		quality: 1 + 0.015*noise(n.hash("quality", slot))}
+}
+
+func (g *gpu) bus() int    { return 0x18 + 0x0d*g.slot }
+func (g *gpu) pci() string { return fmt.Sprintf("0000:%02x:00.0", g.bus()) }
+
+func (g *gpu) fault(kind faultKind) *fault { return g.node.active(kind, g.slot) }
+func (g *gpu) has(kind faultKind) bool     { return g.fault(kind) != nil }
+
+// driven reports whether the NVIDIA driver has brought the GPU up.
+func (g *gpu) driven() bool {
+	for _, f := range g.node.faults {
+		if (f.kind == missing || f.kind == vfio) && f.at == 0 && (f.gpu == every || f.gpu == g.slot) {
+			return false
+		}
+	}
+	return true
+}
+
+// gone reports whether the GPU has left the bus since the driver brought it up.
+func (g *gpu) gone() bool { return g.has(lost) || g.has(missing) }
+
+func (g *gpu) doing(a activity) bool { return g.node.clock.Now().Before(g.busyUntil[a]) }
+
+func (g *gpu) factor(kind faultKind) float64 {
+	if f := g.fault(kind); f != nil {
+		return f.factor
+	}
+	return 1
+}
+
+func (g *gpu) powerLimitW() float64 { return g.powerW * g.factor(powerLimit) }
+
+// clockShare is how far throttling holds the SMs below their usual clock under load.
+func (g *gpu) clockShare() float64 {
+	share := 0.25 + 0.75*g.factor(powerLimit)
+	if g.has(thermal) {
+		share *= 0.8
+	}
+	if g.has(powerBrake) {
+		share *= 0.4
+	}
+	return share
+}
+
+// jitter varies each launch a little.
+func (g *gpu) jitter() float64 {
+	g.batches++
+	return 1 + 0.003*noise(g.batches<<8|uint64(g.slot))
+}
+
+// flops is the rate of arithmetic in a precision, for a kernel that reaches share of the best one's.
+func (g *gpu) flops(p kernels.Precision, tensor bool, share float64) float64 {
+	rate := g.tflops * 1e12 * g.tensorShare * 2 / float64(p.Size())
+	if !tensor || p == kernels.FP32 || p == kernels.FP64 {
+		perClock := 256.0
+		switch {
+		case p == kernels.FP64 && !g.dataCenter:
+			perClock = 4
+		case g.capability == 80 && p == kernels.FP64 && !tensor:
+			perClock = 64
+		case g.capability == 80, p == kernels.FP64 && !tensor:
+			perClock = 128
+		}
+		rate = 0.85 * perClock * float64(g.sms*g.clockMHz) * 1e6
+	}
+	if g.doing(onMemory) {
+		rate *= 0.9
+	}
+	return rate * share * g.quality * g.clockShare() * g.factor(slow) * g.jitter()
+}
+
+// memoryRate is in bytes a second, for traffic that reaches share of the theoretical limit.
+func (g *gpu) memoryRate(share float64) float64 {
+	if g.doing(onTensor) {
+		share *= 0.4
+	}
+	return g.memoryGByteS * 1e9 * share * (1 + (g.quality-1)/5) * g.factor(slow) * g.jitter()
+}
+
+// link is the PCIe link's generation and width under load.
+func (g *gpu) link() (gen, width int) {
+	gen, width = g.pcieGen, 16
+	if f := g.fault(pcieGen); f != nil {
+		gen = f.gen
+	}
+	if f := g.fault(pcieWidth); f != nil {
+		width = f.width
+	}
+	return gen, width
+}
+
+// hostRate is in bytes a second, one way.
+func (g *gpu) hostRate() float64 {
+	if g.integrated {
+		return 59e9 * g.jitter()
+	}
+	gen, width := g.link()
+	return 0.82 * 0.123e9 * float64(int(1)<<gen*width) * g.jitter()
+}
+
+const nvlinkGByteS = 26.562
+
+// nvlinksUp gives the state of each link; there are none on a lone GPU.
+func (g *gpu) nvlinksUp() (up []bool, count int) {
+	if len(g.node.gpus) < 2 {
+		return nil, 0
+	}
+	for link := range g.nvlinks {
+		works := true
+		for f := range g.node.started(nvlinkDown, g.slot) {
+			works = works && f.link != every && f.link != link
+		}
+		if up = append(up, works); works {
+			count++
+		}
+	}
+	return up, count
+}
+
+// linksTo is the number of NVLinks that carry traffic to a peer.
+func (g *gpu) linksTo(peer *gpu) int {
+	_, ours := g.nvlinksUp()
+	_, theirs := peer.nvlinksUp()
+	return min(ours, theirs)
+}
+
+func (g *gpu) reaches(peer *gpu) bool {
+	return g != peer && g.dataCenter && (g.nvlinks == 0 || g.linksTo(peer) > 0)
+}
+
+// peerRate is in bytes a second, one way.
+func (g *gpu) peerRate(peer *gpu, direct bool) float64 {
+	if links := g.linksTo(peer); direct && links > 0 {
+		return 0.78 * nvlinkGByteS * 1e9 * float64(links) * g.jitter()
+	}
+	rate := min(g.hostRate(), peer.hostRate())
+	if !direct {
+		rate *= 0.7
+	}
+	return rate
+}

@@ -1,0 +1,105 @@
+package sim
+
+import (
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+)
+
+// A function is one of gpush's kernels, done in Go.
+type function struct {
+	name string
+	run  func(*execution)
+}
+
+func (f *function) Name() string { return f.name }
+
+type module struct {
+	ctx *gpuContext
+	ptx string
+}
+
+func (c *gpuContext) Load(ptx string) (cudart.Module, error) {
+	return &module{c, ptx}, c.enter("cuModuleLoadData")
+}
+
+func (m *module) Unload() error { return m.ctx.enter("cuModuleUnload") }
+
+func (m *module) Function(name string, _ int) (cudart.Function, error) {
+	if err := m.ctx.enter("cuModuleGetFunction"); err != nil {
+		return nil, err
+	}
+	if k, run := builtIn(m.ctx.gpu.capability, name); run != nil && k.PTX() == m.ptx {
+		return &function{name, run}, nil
+	}
+	return m.otherFunction(name)
+}
+
+// builtIn finds a kernel of package kernels by name.
+func builtIn(capability int, name string) (kernels.Kernel, func(*execution)) {
+	for _, b := range kernels.Burns(capability) {
+		if b.Name == name {
+			return b.Kernel, func(x *execution) { x.burn(b) }
+		}
+	}
+	for _, u := range kernels.Units() {
+		if u.Name == name {
+			return u.Kernel, func(x *execution) { x.unit(u) }
+		}
+	}
+	if run := memoryKernels()[name]; run != nil {
+		return kernels.Kernel{Module: kernels.MemoryModule, Name: name}, run
+	}
+	return kernels.Kernel{Module: kernels.GemmModule, Name: name}, gemmKernels()[name]
+}
+
+// An execution is one launch under way.
+type execution struct {
+	cudart.Launch
+	*stream
+	gpu *gpu
+}
+
+// illegalAddress is what a kernel panics with when it reaches outside its memory.
+type illegalAddress struct{}
+
+func (s *stream) Launch(l cudart.Launch) error {
+	if err := s.ctx.enter("cuLaunchKernel"); err != nil {
+		return err
+	}
+	if s.ctx.gpu.has(noWork) {
+		s.occupy(onCores, 0, 1)
+		return nil
+	}
+	defer func() {
+		switch p := recover(); p {
+		case nil:
+		case illegalAddress{}:
+			s.ctx.sticky = cudart.IllegalAddress
+		default:
+			panic(p)
+		}
+	}()
+	l.Repeat = max(l.Repeat, 1)
+	l.Function.(*function).run(&execution{l, s, s.ctx.gpu})
+	return nil
+}
+
+// at returns the allocation of size bytes at p, which the kernel must be able to reach.
+func (x *execution) at(p cudart.Ptr, size uint64) *allocation {
+	a := x.ctx.node.memory.find(p, size)
+	if a == nil || a.owner.process != x.ctx.process || a.gpu == nil && !a.pinned || a.gpu != nil && a.gpu != x.gpu && !x.ctx.peers[a.gpu] {
+		panic(illegalAddress{})
+	}
+	return a
+}
+
+func (x *execution) load(p cudart.Ptr, size uint64) extents { return x.at(p, size).load(p, size) }
+
+func (x *execution) store(p cudart.Ptr, data ...extent) {
+	x.at(p, extents(data).size()).store(p, data...)
+}
+
+// traffic queues the time of moving bytes at a share of the memory's limit.
+func (x *execution) traffic(bytes uint64, share float64) {
+	x.occupy(onMemory, float64(bytes)/x.gpu.memoryRate(share), x.Repeat)
+}

@@ -1,0 +1,89 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A model is a kind of GPU and the node around it.
+type model struct {
+	profile, name, part, vbios, deviceID string
+
+	capability, sms             int
+	clockMHz, memoryMHz, busBit int
+	l2Bytes, sharedBytes        int
+	memoryBytes                 uint64 // as CUDA counts it
+	integrated                  bool
+	powerW, maxTempC            float64
+	pcieGen                     int
+	idleGen                     int  // of the link; 0 if it never slows down
+	nvlinks                     int  // when there are several GPUs
+	dataCenter                  bool // has ECC, a serial number and peer access
+	onBus                       int  // GPUs that are there even if fewer are granted
+
+	// tflops is the theoretical BF16 rate, and tensorShare what the best kernel holds of it.
+	tflops, tensorShare float64
+	memoryGByteS        float64 // theoretical
+}
+
+func models() []model {
+	h100 := model{profile: "h100", name: "NVIDIA H100 80GB HBM3", part: "695-2G520-0200-500", vbios: "96.00.DA.00.0C", deviceID: "2330",
+		capability: 90, sms: 132, clockMHz: 1980, memoryMHz: 2619, busBit: 5120, l2Bytes: 52428800, sharedBytes: 232448,
+		memoryBytes: 85017493504, powerW: 700, maxTempC: 87, pcieGen: 5, nvlinks: 18, dataCenter: true,
+		tflops: 1070.5, tensorShare: 0.82, memoryGByteS: 3352}
+	container := h100
+	container.profile, container.onBus = "container", 8
+	return []model{h100,
+		{profile: "a100pcie", name: "NVIDIA A100 80GB PCIe", part: "900-21001-0020-100", vbios: "92.00.90.00.0F", deviceID: "20b5",
+			capability: 80, sms: 108, clockMHz: 1410, memoryMHz: 1512, busBit: 5120, l2Bytes: 41943040, sharedBytes: 166912,
+			memoryBytes: 85097971712, powerW: 300, maxTempC: 85, pcieGen: 4, idleGen: 1, dataCenter: true,
+			tflops: 311.9, tensorShare: 0.8, memoryGByteS: 1935},
+		{profile: "geforce", name: "NVIDIA GeForce RTX 4090", vbios: "95.02.18.80.5F", deviceID: "2684",
+			capability: 89, sms: 128, clockMHz: 2520, memoryMHz: 10501, busBit: 384, l2Bytes: 75497472, sharedBytes: 101376,
+			memoryBytes: 25390809088, powerW: 450, maxTempC: 90, pcieGen: 4, idleGen: 1,
+			tflops: 330.3, tensorShare: 0.5, memoryGByteS: 1008},
+		{profile: "gb10", name: "NVIDIA GB10", vbios: "9A.0B.0F.00.1D", deviceID: "2e12",
+			capability: 121, sms: 48, clockMHz: 2418, memoryMHz: 8533, busBit: 256, l2Bytes: 25165824, sharedBytes: 101376,
+			memoryBytes: 128526340096, integrated: true, powerW: 100, maxTempC: 95,
+			tflops: 118.9, tensorShare: 0.8, memoryGByteS: 273},
+		{profile: "future", name: "NVIDIA Future GPU", part: "000-00000-0000-000", vbios: "A0.00.00.00.01", deviceID: "4000",
+			capability: 150, sms: 200, clockMHz: 2200, memoryMHz: 5000, busBit: 8192, l2Bytes: 134217728, sharedBytes: 232448,
+			memoryBytes: 300 << 30, powerW: 1500, maxTempC: 90, pcieGen: 6, nvlinks: 18, dataCenter: true,
+			tflops: 3600, tensorShare: 0.5, memoryGByteS: 10240},
+		container,
+	}
+}
+
+const maxGPUs = 16
+
+// Profiles names the models.
+func Profiles() []string {
+	var names []string
+	for _, m := range models() {
+		names = append(names, m.profile)
+	}
+	return names
+}
+
+// parseProfile reads MODELxCOUNT, or a bare MODEL for one GPU.
+func parseProfile(profile string) (model, int, error) {
+	name, number, counted := strings.Cut(strings.ToLower(strings.ReplaceAll(profile, " ", "")), "x")
+	i := slices.Index(Profiles(), name)
+	if i < 0 {
+		return model{}, 0, fmt.Errorf("--sim=%.80s: want MODELxCOUNT, such as %s, with one of the models %s", profile, DefaultProfile, strings.Join(Profiles(), ", "))
+	}
+	m, most := models()[i], maxGPUs
+	if m.onBus > 0 {
+		most = m.onBus
+	}
+	if !counted {
+		return m, 1, nil
+	}
+	count, err := strconv.Atoi(number)
+	if err != nil || count < 0 || count > most {
+		return model{}, 0, fmt.Errorf("--sim=%.80s: want a count from 0 to %d after the x", profile, most)
+	}
+	return m, count, nil
+}

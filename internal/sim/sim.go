@@ -1,0 +1,108 @@
+// Package sim is simulated hardware behind the cudart, telemetry and host
+// interfaces. It replaces the hardware and not the logic: the same workloads,
+// worker protocol and recipes run on it, and a fault changes data, timing or
+// sensors, never an error count or a verdict.
+//
+// It runs on virtual time, whose participants take turns, so it needs no locks.
+package sim
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"os"
+	"time"
+
+	"gpush/cudart/kernels"
+	"gpush/internal/clock"
+	"gpush/internal/node"
+	"gpush/internal/workload"
+)
+
+// DefaultProfile is the node of a bare --sim.
+const DefaultProfile = "h100x8"
+
+// A Node is one simulated machine.
+type Node struct {
+	clock     *clock.Virtual
+	booted    time.Time // when the run began
+	name      string
+	model     model
+	gpus      []*gpu // all on the bus, in its order
+	faults    []fault
+	lookupEnv func(string) (string, bool)
+
+	memory    addressSpace
+	processes []*process
+	lastPID   int
+	coreLoad  [sockets * coresPerSocket]coreLoad
+	alive     context.Context
+	halt      context.CancelFunc
+	products  map[productKey]burnProduct
+	digests   map[unitKey]uint64
+}
+
+// New builds the node of a profile such as "h100x8", with the given faults. The
+// calling goroutine becomes the first participant of its clock.
+func New(profile string, faults []string, lookupEnv func(string) (string, bool)) (*Node, error) {
+	m, count, err := parseProfile(profile)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{booted: time.Now().Round(time.Millisecond), model: m, lookupEnv: lookupEnv, lastPID: 4000,
+		products: map[productKey]burnProduct{}, digests: map[unitKey]uint64{}}
+	n.clock = clock.NewVirtual(n.booted)
+	if n.name, _ = lookupEnv("SLURMD_NODENAME"); n.name == "" { // several of which may share one host
+		n.name, _ = os.Hostname()
+	}
+	for slot := range max(count, m.onBus) {
+		n.gpus = append(n.gpus, newGPU(n, slot, slot < count))
+	}
+	for _, spec := range faults {
+		f, err := parseFault(spec, m, len(n.gpus))
+		if err != nil {
+			return nil, fmt.Errorf("--fault %.80s: %w", spec, err)
+		}
+		n.faults = append(n.faults, f)
+	}
+	n.alive, n.halt = context.WithCancel(context.Background())
+	return n, nil
+}
+
+// Hardware returns the node as a run sees it.
+func (n *Node) Hardware() node.Hardware {
+	self := n.newProcess(os.Getpid(), nil)
+	return node.Hardware{HostName: n.name, Clock: n.clock, Host: hostReader{n}, NVML: n.openNVML, CUDA: self.open,
+		Spawn: n.spawn, CPU: cpu{n}, Pace: n.pace, LookupEnv: n.lookupEnv}
+}
+
+// Close ends the goroutines that are stuck in simulated calls.
+func (n *Node) Close() {
+	n.halt()
+	n.sleep(context.Background(), time.Second)
+}
+
+// pace stretches the batches of a long workload so that it has a few hundred.
+func (n *Node) pace(d time.Duration) workload.Pace {
+	p := workload.RealPace(d)
+	batch := d / 400
+	if n.configured(hang) && d <= 3*time.Hour {
+		batch = min(batch, time.Second) // or a hang could not be told as soon as on real hardware
+	}
+	return workload.Pace{Batch: max(p.Batch, batch), Sample: max(p.Sample, d/300)}
+}
+
+// elapsed is the time since the run began.
+func (n *Node) elapsed() time.Duration { return n.clock.Now().Sub(n.booted) }
+
+func (n *Node) sleep(ctx context.Context, d time.Duration) { _ = clock.Sleep(ctx, n.clock, d) }
+
+// hash gives the same number for the same node and words in every run.
+func (n *Node) hash(words string, number int) uint64 {
+	h := fnv.New64a()
+	fmt.Fprint(h, n.name, words, number)
+	return kernels.Mix(h.Sum64())
+}
+
+// noise is a repeatable number from -1 to 1.
+func noise(seed uint64) float64 { return float64(int64(kernels.Mix(seed))) / (1 << 63) }

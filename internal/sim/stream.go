@@ -1,0 +1,132 @@
+package sim
+
+import (
+	"time"
+
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+)
+
+// A stream does its work to memory at once, and keeps account of when the GPU
+// would have finished it. Nobody may look before then.
+type stream struct {
+	ctx       *gpuContext
+	busyUntil time.Time
+}
+
+func (c *gpuContext) NewStream(bool) (cudart.Stream, error) {
+	return &stream{ctx: c}, c.enter("cuStreamCreate")
+}
+
+// launchGap is the least time that any queued work takes.
+const launchGap = 2500 * time.Nanosecond
+
+func (s *stream) idleAt() time.Time { return latest(s.busyUntil, s.ctx.node.clock.Now()) }
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// occupy queues the time of some work, repeat times over.
+func (s *stream) occupy(a activity, seconds float64, repeat int) {
+	g, repeat := s.ctx.gpu, max(repeat, 1)
+	s.busyUntil = s.idleAt().Add(time.Duration(repeat) * (launchGap + time.Duration(seconds*1e9)))
+	s.ctx.busyUntil, g.busyUntil[a] = latest(s.ctx.busyUntil, s.busyUntil), latest(g.busyUntil[a], s.busyUntil.Add(2*wakeUp))
+	if g.has(eccStorm) {
+		g.loadedS += seconds * float64(repeat)
+	}
+}
+
+func (s *stream) Copy(dst, src cudart.Ptr, size uint64) error {
+	to, err := s.ctx.reach("cuMemcpyAsync", dst, size)
+	if err != nil {
+		return err
+	}
+	from, err := s.ctx.reach("cuMemcpyAsync", src, size)
+	if err == nil {
+		s.transfer(to, dst, from, src, size, 1)
+	}
+	return err
+}
+
+// transfer copies within the GPU or over a link, whose faults it applies.
+func (s *stream) transfer(to *allocation, dst cudart.Ptr, from *allocation, src cudart.Ptr, size uint64, repeat int) {
+	data, g, gbytes := from.load(src, size), s.ctx.gpu, float64(size)*float64(max(repeat, 1))/1e9
+	damaged, kind, rate := false, onLink, 0.0
+	switch {
+	case from.gpu == nil && to.gpu == nil:
+		rate = 20e9
+	case from.gpu == nil || to.gpu == nil:
+		if rate, damaged = g.hostRate(), g.has(hostCorrupt); !from.pinned && !to.pinned {
+			rate /= 5
+		}
+		if g.has(pcieReplays) {
+			g.hostGBytes += gbytes
+		}
+	case from.gpu == to.gpu:
+		kind, rate = onMemory, g.memoryRate(0.9)/2
+	default:
+		rate = from.gpu.peerRate(to.gpu, s.ctx.peers[from.gpu] || s.ctx.peers[to.gpu])
+		for _, end := range []*gpu{from.gpu, to.gpu} {
+			if end.has(nvlinkErrors) {
+				end.peerGBytes += gbytes
+			}
+		}
+	}
+	if from.gpu != nil && to.gpu != nil && from.gpu != to.gpu {
+		for f := range g.node.started(peerCorrupt, from.gpu.slot) {
+			damaged = damaged || f.peer == to.gpu.slot
+		}
+	}
+	if damaged && size > 4096 {
+		data = data.flip(kernels.Mix(g.batches)%(size-8), 5)
+	}
+	to.store(dst, data...)
+	s.occupy(kind, float64(size)/rate, repeat)
+}
+
+func (s *stream) Memset(dst cudart.Ptr, value uint32, width int, count uint64) error {
+	size := count * uint64(width)
+	a, err := s.ctx.reach("cuMemsetAsync", dst, size)
+	if err != nil {
+		return err
+	}
+	word := uint64(value) & (1<<(8*width) - 1)
+	for w := width; w < 8; w *= 2 {
+		word |= word << (8 * w)
+	}
+	a.store(dst, extent{size, patterned{Seed: word}, 0})
+	if size > smallBytes {
+		s.occupy(onMemory, float64(size)/s.ctx.gpu.memoryRate(0.98), 1)
+	} else {
+		s.busyUntil = s.idleAt().Add(launchGap)
+	}
+	return nil
+}
+
+func (s *stream) Record(e cudart.Event) error {
+	e.(*event).at = s.idleAt()
+	return s.ctx.enter("cuEventRecord")
+}
+
+func (s *stream) Sync() error  { return s.ctx.waitUntil("cuStreamSynchronize", s.busyUntil) }
+func (s *stream) Close() error { return s.ctx.enter("cuStreamDestroy") }
+
+type event struct {
+	ctx *gpuContext
+	at  time.Time
+}
+
+func (c *gpuContext) NewEvent() (cudart.Event, error) {
+	return &event{ctx: c}, c.enter("cuEventCreate")
+}
+
+func (e *event) Sync() error  { return e.ctx.waitUntil("cuEventSynchronize", e.at) }
+func (e *event) Close() error { return e.ctx.enter("cuEventDestroy") }
+
+func (e *event) Since(start cudart.Event) (time.Duration, error) {
+	return e.at.Sub(start.(*event).at), e.ctx.enter("cuEventElapsedTime")
+}
