@@ -15,6 +15,8 @@ func modules() []Module {
 		unrolledType(),
 		kernelType(),
 
+		stressModule(), benchModule(), jobType(),
+
 		monitorModule(),
 		monitorType(),
 		hostModule(),

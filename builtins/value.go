@@ -19,7 +19,7 @@ import (
 // Value converts a Go value for a script.
 //
 // A struct becomes a read-only record, with the names of its json tags and the
-// fields of embedded structs; if it has a method Page() string, it prints as
+// fields of embedded structs and those tagged ",inline"; if it has a method Page() string, it prints as
 // that. A nil pointer or error, a zero time, NaN and infinity are None. A nil
 // slice or map is empty. A *node.GPU is a Device, an error or a TextMarshaler
 // is a string, and a starlark.Value stays as it is.
@@ -144,12 +144,12 @@ func Fields(t reflect.Type) []Field {
 		}
 	}
 	for f := range t.Fields() {
-		name, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		name, option, _ := strings.Cut(f.Tag.Get("json"), ",")
 		inner := f.Type
 		if inner.Kind() == reflect.Pointer {
 			inner = inner.Elem()
 		}
-		if f.Anonymous && name == "" && inner.Kind() == reflect.Struct {
+		if (f.Anonymous || option == "inline") && name == "" && inner.Kind() == reflect.Struct {
 			for _, sub := range Fields(inner) {
 				add(Field{sub.Name, sub.Type, slices.Concat(f.Index, sub.index)})
 			}

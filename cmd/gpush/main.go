@@ -1,0 +1,71 @@
+// Command gpush is a Starlark shell and recipe runner for NVIDIA GPU diagnostics and burn-in.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"gpush/cudart"
+	"gpush/internal/clock"
+	"gpush/internal/worker"
+	"gpush/internal/workload"
+)
+
+// version is set by the linker.
+var version = "devel"
+
+// The exit statuses that commands give by themselves; a run's comes from its report.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// An exitStatus is an error whose reason has been printed already.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// exitWith returns the error that makes gpush exit with a status.
+func exitWith(status int) error {
+	if status == 0 {
+		return nil
+	}
+	return exitStatus(status)
+}
+
+func main() { os.Exit(execute()) }
+
+func execute() int {
+	var err error
+	if len(os.Args) == 2 && os.Args[1] == worker.Command {
+		err = worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: workload.Near})
+	} else {
+		err = rootCommand().ExecuteContext(context.Background())
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	fmt.Fprintln(os.Stderr, "gpush:", err)
+	return exitUsage
+}
+
+func rootCommand() *cobra.Command {
+	root := runCommand()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.AddCommand(
+		recipesCommand(),
+		versionCommand(),
+	)
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print gpush's version", Args: cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "gpush", version) },
+	}
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"gpush/internal/shell"
+)
+
+func recipesCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "recipes [NAME]", Short: "List the shipped recipes, or print one", Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeRecipe,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			recipes, err := shell.Recipes()
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 {
+				list := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+				for _, r := range recipes {
+					fmt.Fprintf(list, "%s\t%s\n", r.Recipe, headline(r))
+				}
+				return list.Flush()
+			}
+			name := strings.TrimSuffix(strings.ToLower(args[0]), ".star")
+			i := slices.IndexFunc(recipes, func(r *shell.Source) bool { return r.Recipe == name })
+			if i < 0 {
+				return fmt.Errorf("no shipped recipe is named %q: gpush recipes lists them", args[0])
+			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), recipes[i].Text)
+			return err
+		},
+	}
+}
+
+func headline(r *shell.Source) string {
+	line, _, _ := strings.Cut(r.Doc(), "\n")
+	return line
+}
+
+func completeRecipe(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []cobra.Completion
+	recipes, _ := shell.Recipes()
+	for _, r := range recipes {
+		if len(args) == 0 && strings.HasPrefix(r.Recipe, typed) {
+			names = append(names, cobra.CompletionWithDesc(r.Recipe, headline(r)))
+		}
+	}
+	return names, cobra.ShellCompDirectiveDefault
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"gpush/cudart"
+	"gpush/host"
+	"gpush/internal/clock"
+	"gpush/internal/node"
+	"gpush/internal/run"
+	"gpush/internal/shell"
+	"gpush/internal/sim"
+	"gpush/internal/telemetry"
+	"gpush/internal/units"
+	"gpush/internal/worker"
+	"gpush/internal/workload"
+)
+
+// runFlags are the flags of a run.
+type runFlags struct {
+	code, sim, timeout    string
+	gpus, reports, faults []string
+	strict, quiet         bool
+}
+
+func runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "gpush [RECIPE [name=value ...]]",
+		Short: "A Starlark shell and recipe runner for NVIDIA GPU diagnostics and burn-in",
+		Long: `gpush tells whether a GPU node is good and, if not, which part is bad.
+
+RECIPE is a path or a shipped recipe's name. With none, gpush gives a prompt, or
+runs standard input if that is not a terminal.
+
+Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
+3 could not test, 128+N stopped by signal N.`,
+		Example: `  gpush burnin duration=1h --report burnin.html
+  gpush burnin --help
+  gpush --sim --fault sm-wrong:gpu=3 burnin
+  gpush -c 'print(gpu.device().info())'`,
+		Version:           version,
+		Args:              cobra.ArbitraryArgs,
+		ValidArgsFunction: completeRecipe,
+		RunE:              f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.code, "code", "c", "", "run `CODE` in place of a recipe")
+	flags.StringArrayVar(&f.gpus, "gpus", nil, "test only this `LIST` of nvidia-smi indexes, UUIDs, PCI addresses or /dev/nvidiaN")
+	flags.BoolVar(&f.strict, "strict", false, "exit 3 on a warning, or if the script made no check")
+	flags.StringArrayVar(&f.reports, "report", nil, "write a .json, .jsonl, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
+	flags.StringVar(&f.timeout, "timeout", "", "give up after this `DURATION`, with exit status 3")
+	flags.StringVar(&f.sim, "sim", "", "use a simulated node: `MODELxCOUNT`, of "+strings.Join(sim.Profiles(), ", "))
+	flags.Lookup("sim").NoOptDefVal = sim.DefaultProfile
+	flags.StringArrayVar(&f.faults, "fault", nil, "give the simulated node a fault, `KIND[:key=value,...]` (repeatable)")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings, failures and a last line fit to be a drain reason")
+	_ = cmd.RegisterFlagCompletionFunc("fault", cobra.FixedCompletions(sim.FaultKinds(), cobra.ShellCompDirectiveNoFileComp))
+
+	help := cmd.HelpFunc()
+	cmd.SetHelpFunc(func(c *cobra.Command, args []string) {
+		if c != cmd || c.Flags().NArg() == 0 {
+			help(c, args)
+		} else if err := describe(c, c.Flags().Arg(0)); err != nil {
+			fmt.Fprintln(c.ErrOrStderr(), "gpush:", strings.TrimSpace(shell.Explain(err)))
+			os.Exit(exitUsage) // cobra gives a help function no way to fail
+		}
+	})
+	return cmd
+}
+
+func describe(cmd *cobra.Command, recipe string) error {
+	src, err := shell.Open(recipe)
+	if err != nil {
+		return err
+	}
+	page, err := shell.Describe(cmd.Context(), src, os.LookupEnv)
+	fmt.Fprint(cmd.OutOrStdout(), page)
+	return err
+}
+
+func (f *runFlags) run(cmd *cobra.Command, args []string) error {
+	config, err := f.config(cmd)
+	if err != nil {
+		return err
+	}
+	src, args, err := f.source(cmd, args)
+	if err != nil {
+		return err
+	}
+	config.Args = args
+	config.Recipe(src)
+	_, status, err := run.Run(stopOn(cmd.Context(), syscall.SIGINT, syscall.SIGTERM), config)
+	if err != nil {
+		return err
+	}
+	return exitWith(status)
+}
+
+// source reads the script, and returns the arguments that are left for it.
+func (f *runFlags) source(cmd *cobra.Command, args []string) (*shell.Source, []string, error) {
+	var src *shell.Source
+	var err error
+	switch {
+	case cmd.Flags().Changed("code"):
+		src, err = shell.Read("<code>", strings.NewReader(f.code))
+	case len(args) == 0:
+		src, err = shell.Read("<stdin>", cmd.InOrStdin())
+	case args[0] == "-":
+		src, err = shell.Read("<stdin>", cmd.InOrStdin())
+		args = args[1:]
+	default:
+		src, err = shell.Open(args[0])
+		if model, _, _ := strings.Cut(args[0], "x"); err != nil && slices.Contains(sim.Profiles(), model) {
+			err = fmt.Errorf("a profile follows --sim with an equals sign: --sim=%s", args[0])
+		}
+		args = args[1:]
+	}
+	return src, args, err
+}
+
+// config reads the flags, and chooses between real and simulated hardware.
+func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
+	c.Strict, c.Abandon = f.strict, os.Exit
+	c.Report.Paths, c.Report.Quiet, c.Report.Stdout, c.Report.Stderr = f.reports, f.quiet, cmd.OutOrStdout(), cmd.ErrOrStderr()
+	c.Report.Start.Version, c.Report.Start.Simulated = version, cmd.Flags().Changed("sim")
+	if cmd.Flags().Changed("gpus") {
+		if c.GPUs = strings.Fields(strings.ReplaceAll(strings.Join(f.gpus, ","), ",", " ")); len(c.GPUs) == 0 {
+			return c, errors.New("--gpus is empty: name at least one GPU, or leave it out")
+		}
+	}
+	if cmd.Flags().Changed("timeout") {
+		if c.Timeout, err = units.ParseDuration(f.timeout); err != nil {
+			return c, fmt.Errorf("--timeout: %w", err)
+		}
+		if c.Timeout <= 0 {
+			return c, errors.New("--timeout must be above 0")
+		}
+	}
+	switch {
+	case c.Report.Start.Simulated:
+		machine, err := sim.New(f.sim, f.faults, os.LookupEnv)
+		if err != nil {
+			return c, err
+		}
+		c.Hardware = machine.Hardware()
+	case len(f.faults) > 0:
+		return c, errors.New("--fault needs --sim: gpush never injects a fault into real hardware")
+	default:
+		name, _ := os.Hostname()
+		c.Hardware = node.Hardware{HostName: name, Clock: clock.Real{}, Host: host.New("/"), NVML: telemetry.Open, CUDA: cudart.Open,
+			Spawn: worker.Spawn, CPU: workload.RealCPU{}, Pace: workload.RealPace, LookupEnv: os.LookupEnv}
+	}
+	return c, nil
+}

@@ -1,0 +1,135 @@
+// Package run is one whole run: a script over a node's hardware, from the first
+// event to the report and the exit status. It does not know whether the
+// hardware is real.
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	"gpush/builtins"
+	"gpush/internal/clock"
+	"gpush/internal/event"
+	"gpush/internal/node"
+	"gpush/internal/report"
+	"gpush/internal/shell"
+	"gpush/internal/units"
+)
+
+// A Config describes a run.
+type Config struct {
+	Hardware node.Hardware
+	// Report says where the run is recorded and shown. Run fills in the time and the host.
+	Report report.Options
+	// Script is the work. Its error is one of shell.Run's.
+	Script func(context.Context, *builtins.Env, *report.Recorder) error
+	Args   []string // name=value
+	GPUs   []string // nil for all
+	Strict bool
+	// Timeout, unless 0, ends the run as one that could not be completed.
+	Timeout time.Duration
+	// Abandon, if set, is called from another goroutine, with the report
+	// written, when the run is stuck in a call that cannot be cancelled. It
+	// must end the process.
+	Abandon func(exitStatus int)
+}
+
+// Recipe sets the Config to run a script from its first line to its last.
+func (c *Config) Recipe(src *shell.Source) {
+	c.Report.Start.Recipe, c.Report.Start.SHA256 = src.Recipe, src.SHA256
+	c.Script = func(ctx context.Context, env *builtins.Env, _ *report.Recorder) error {
+		return shell.Run(ctx, env, src)
+	}
+}
+
+// A Signal is the cause with which the caller cancels a run's context on a signal.
+type Signal syscall.Signal
+
+func (s Signal) Error() string { return "stopped by signal: " + syscall.Signal(s).String() }
+
+// abandonAfter leaves a cancelled run time to collect what its workers have found.
+const abandonAfter = 5 * time.Second
+
+// Run does the run, as a participant of the hardware's clock, and returns its
+// report and exit status. An error means that it was refused before it began.
+func Run(ctx context.Context, c Config) (*report.Report, int, error) {
+	hw := c.Hardware
+	c.Report.Time, c.Report.Start.Host = hw.Clock.Now(), hw.HostName
+	recorder, err := report.NewRecorder(c.Report)
+	if err != nil {
+		return nil, 0, err
+	}
+	ctx, cancel := withTimeout(ctx, hw.Clock, c.Timeout)
+	defer cancel()
+	finish := func(now time.Time, err error) (*report.Report, int) {
+		end := ending(err)
+		end.Strict = c.Strict
+		return recorder.Close(now, end)
+	}
+	finished := make(chan struct{})
+	defer close(finished)
+	if c.Abandon != nil {
+		defer context.AfterFunc(ctx, func() {
+			if (clock.Real{}).Wait(context.Background(), finished, abandonAfter) != nil {
+				_, status := finish(time.Now(), context.Cause(ctx))
+				c.Abandon(status)
+			}
+		})()
+	}
+
+	n := node.New(hw, recorder, c.GPUs)
+	defer n.Close() // after the report, since the driver may not let go
+	env := builtins.NewEnv(ctx, builtins.Config{Clock: hw.Clock, Sink: recorder, Stdout: recorder.Stdout(), LookupEnv: hw.LookupEnv, Args: c.Args, Node: n})
+	if c.GPUs != nil {
+		_, err = n.GPUs(ctx) // a wrong --gpus is refused before the script starts
+	}
+	if err == nil {
+		err = c.Script(ctx, env, recorder)
+	}
+	env.Close()
+	if ctx.Err() != nil { // also while the last jobs were being collected
+		err = context.Cause(ctx)
+	}
+	r, status := finish(hw.Clock.Now(), err)
+	return r, status, nil
+}
+
+// withTimeout counts d on c and on the real clock too, since virtual time
+// stands still in a loop that never waits.
+func withTimeout(parent context.Context, c clock.Clock, d time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	if d == 0 {
+		return ctx, func() { cancel(nil) }
+	}
+	expire := func() { cancel(node.Untestable(fmt.Errorf("timed out after %s (--timeout)", units.FormatDuration(d)))) }
+	c.Go(func() {
+		if clock.Sleep(ctx, c, d) == nil {
+			expire()
+		}
+	})
+	timer := time.AfterFunc(d, expire)
+	return ctx, func() {
+		timer.Stop()
+		cancel(nil)
+	}
+}
+
+func ending(err error) event.End {
+	if signal, ok := errors.AsType[Signal](err); ok {
+		return event.End{Cause: event.Signalled, Signal: int(signal)}
+	}
+	if exit, ok := errors.AsType[*builtins.ExitError](err); ok {
+		return event.End{Cause: event.Completed, Exit: exit.Code}
+	}
+	if untestable := node.Untested(err); untestable != nil { // no fault of the script's, so without its backtrace
+		return event.End{Cause: event.Untestable, Message: untestable.Error()}
+	}
+	if err != nil {
+		return event.End{Cause: event.ScriptError, Message: strings.TrimSpace(shell.Explain(err))}
+	}
+	return event.End{Cause: event.Completed}
+}
