@@ -1,0 +1,18 @@
+"""Accept or reject a node: health, bandwidth, memory, then verified full power.
+
+1. Inventory and health: every GPU is there, free, and clean by its counters
+   and the kernel log.
+2. Bandwidth of each GPU's memory, PCIe link and NVLinks.
+3. Pattern tests over nearly all memory, and known answers from every unit of
+   every SM, in every precision.
+4. The burn, for most of the run; then tensor cores, memory, PCIe and CPUs at
+   once; then the links again, hot.
+5. What changed: ECC, link errors, Xids, temperatures, throttling.
+
+The procedure is lib/burnin.star, and the limits are in lib/limits.star. To add
+to it, load burnin from "@gpush//lib/burnin.star" in a recipe of your own.
+"""
+
+load("@gpush//lib/burnin.star", "PARAMETERS", "burnin")
+
+burnin(**as_dict(params(**PARAMETERS)))

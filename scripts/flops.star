@@ -1,0 +1,31 @@
+"""Measure arithmetic in each precision: gpush's kernels, cuBLAS and the theoretical peak.
+
+gpush's kernels keep their operands on chip, so they are no general matrix
+product and can run faster than cuBLAS. Every result of both is verified.
+"""
+
+load("@gpush//lib/changes.star", "conclude")
+load("@gpush//lib/health.star", "inspect")
+load("@gpush//lib/limits.star", "LIMITS")
+load("@gpush//lib/results.star", "absorb")
+
+p = params(
+    precisions = (["fp64", "fp32", "tf32", "bf16", "fp16", "fp8", "int8"], "which to measure"),
+    duration = (time.second, "of each measurement"),
+    size = (8192, "of cuBLAS's square matrices"),
+    **LIMITS
+)
+
+node = inspect(p)
+rows = []
+for precision in p.precisions if node.gpus else []:
+    own = absorb(node, bench.flops(precision, duration = p.duration, devices = node.gpus, optional = True), drop = False)
+    library = {}
+    if own and precision.lower() != "int8":
+        products = bench.gemm(precision, p.size, duration = p.duration, devices = [r.gpu for r in own], optional = True)
+        library = {r.gpu: r.median_tflops for r in absorb(node, products, drop = False)}
+    for r in own:
+        record("flops." + r.precision, r.median_tflops, unit = "TFLOP/s", gpu = r.gpu)
+        rows.append([r.gpu, r.precision, r.kernel, r.median_tflops, library.get(r.gpu), r.peak_tflops, r.power_w])
+print(table(rows, ["gpu", "precision", "kernel", "gpush", "cuBLAS", "peak", "power_w"], title = "TFLOP/s"))
+conclude(node)

@@ -1,0 +1,56 @@
+"""The burn-in, for a site's recipe to extend."""
+
+load("changes.star", "conclude")
+load("health.star", "inspect")
+load("limits.star", "LIMITS")
+load("links.star", "host_copies", "memory_bandwidth", "peer_copies")
+load("load.star", "burn", "load_everything", "pulse", "test_memory", "test_precisions", "test_units")
+
+PARAMETERS = {
+    "duration": (10 * time.minute, "of the whole run, at least 20s"),
+    "pulse": (False, "also swing the power, which can shut down a node with weak supplies"),
+} | LIMITS
+
+def burnin(**parameters):
+    """Accepts or rejects the node. Takes the parameters of `gpush burnin`."""
+    p = resolve_params(PARAMETERS, parameters)
+    if p.duration < 20 * time.second:
+        fail(fmt("duration is {}: the burn-in needs at least 20s", p.duration))
+
+    # 1. Is every GPU there, free, and clean by its own counters and the kernel log?
+    node = inspect(p)
+    end = node.started + p.duration
+
+    # 2. Do its memory, its PCIe link and its NVLinks run at full speed?
+    memory_bandwidth(node)
+    links_began = time.now()
+    _links(node)
+
+    # They are measured again at the end, when hot, if there is time for that.
+    links_take = time.now() - links_began
+    again = links_take < p.duration / 8
+    if again:
+        end -= links_take
+
+    def part(pct, least):
+        return max((end - time.now()) / 100 * pct, least * time.second)
+
+    # 3. Does every bit of memory hold what is written, and every unit of every SM compute right?
+    test_memory(node, duration = part(12, 1.5))
+    test_units(node, part(4, 0.3))
+    test_precisions(node, part(6, 1))
+    if p.pulse:
+        pulse(node, part(8, 2))
+
+    # 4. Does it hold its speed at full power, and stay right with the whole node under load?
+    burn(node, part(82, 4))
+    load_everything(node, part(100, 1))
+    if again:
+        _links(node)
+
+    # 5. What did that do to the counters: ECC, link errors, Xids, throttling?
+    conclude(node)
+
+def _links(node):
+    host_copies(node)
+    peer_copies(node)

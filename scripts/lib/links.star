@@ -1,0 +1,60 @@
+"""The phases that measure bandwidth: the GPU's memory, its PCIe link and its peers."""
+
+load("actions.star", "RESEAT", "SLOW")
+load("health.star", "best_width", "check_link")
+load("limits.star", "pcie_gbyte_s")
+load("results.star", "absorb", "check_among_like", "check_floor", "share_of")
+
+def memory_bandwidth(node, sizes = None):
+    """Measures and judges each GPU's own memory, and returns the results."""
+    results = absorb(node, bench.memory(sizes = sizes, devices = node.gpus)) if node.gpus else []
+    if sizes == None:  # a size that was asked for may be too small to reach the limit
+        for r in results:
+            check_floor("memory.bandwidth", r.gbyte_s, share_of(r.peak_gbyte_s, node.p.min_bandwidth_pct), "GB/s", r.gpu, SLOW)
+        check_among_like(node, "memory.like_gpus", results, "gbyte_s")
+    return results
+
+def host_copies(node):
+    """Measures and judges each PCIe link by itself, under load, and returns the results."""
+    results = absorb(node, bench.host_copy(devices = node.gpus)) if node.gpus else []
+    for r in results:
+        h = node.before[r.gpu]
+        check_link(node, r.gpu, r.pcie_gen, r.pcie_width)
+        raw = None if r.integrated else pcie_gbyte_s(h.pcie.max_gen, best_width(node, r.gpu, h))
+        action = "check the PCIe switches above the card, and the IOMMU and ACS settings; else reseat the card"
+        check_floor("host_copy.to_gpu", r.to_gpu_gbyte_s, share_of(raw, node.p.min_host_copy_pct), "GB/s", r.gpu, action)
+        check_floor("host_copy.from_gpu", r.from_gpu_gbyte_s, share_of(raw, node.p.min_host_copy_pct), "GB/s", r.gpu, action)
+    return results
+
+def _nvlink_floor(node, r):
+    rates = [l.gbyte_s for l in node.before[r.gpu].nvlinks if l.up and l.gbyte_s]
+    if r.path != "direct" or not rates or not (r.link or "").startswith("NV"):
+        return None
+    return share_of(int(r.link[2:]) * min(rates), node.p.min_nvlink_copy_pct)
+
+def peer_copies(node, method = "engine"):
+    """Measures every pair, judges those joined by NVLink, and returns the results."""
+    if not node.gpus:
+        return []
+    results = absorb(node, bench.peer_copy(method = method, devices = node.gpus), drop = False)
+    results = [r for r in results if r.peer in node.gpus]
+    for r in results:
+        record("peer_copy.matrix", round(r.gbyte_s, 1), unit = "GB/s", gpu = r.gpu, peer = r.peer)
+    judged = [r for r in results if _nvlink_floor(node, r) != None]
+    slow = [r for r in judged if r.gbyte_s < _nvlink_floor(node, r)]
+
+    def blamed(r):
+        # One bad GPU slows all of its pairs, and must not condemn the other ends.
+        counts = [len([s for s in slow if end in (s.gpu, s.peer)]) for end in (r.gpu, r.peer)]
+        return r.peer if counts[1] > counts[0] else r.gpu
+
+    for d in node.gpus:
+        own = [r for r in slow if blamed(r) == d] or [r for r in judged if r.gpu == d and r not in slow]
+        others = [r.gbyte_s for r in results if r.gpu == d and r.peer != d]
+        if own:
+            r = min(own, key = lambda r: r.gbyte_s)
+            detail = fmt("{} to {} over {}", r.gpu, r.peer, r.link)
+            check_floor("peer_copy.rate", r.gbyte_s, _nvlink_floor(node, r), "GB/s", d, RESEAT, r.peer if r.gpu == d else r.gpu, detail)
+        elif others:
+            record("peer_copy.rate", round(median(others), 1), unit = "GB/s", gpu = d)
+    return results

@@ -1,0 +1,72 @@
+"""The phases that load the GPUs. Each workload records wrong results and hangs by itself."""
+
+load("actions.star", "SLOW")
+load("limits.star", "burn_floor")
+load("results.star", "absorb", "check_among_like", "check_floor")
+
+def test_memory(node, **arguments):
+    """Runs stress.memory, judges its coverage and returns the results."""
+    if not node.gpus:
+        return []
+    results = stress.memory(devices = node.gpus, **arguments)
+    absorb(node, results)
+    floor = node.p.min_coverage_pct * arguments.get("fraction", 1)
+    for r in results:
+        if not r.tested_bytes:
+            continue  # its own check says why
+
+        # A GPU that shares the host's memory can be asked for no more than what is free.
+        coverage = round(r.total_coverage_pct or r.coverage_pct, 1)
+        if coverage >= floor:
+            check.at_least("memory.coverage", coverage, floor, unit = "%", gpu = r.gpu)
+        else:
+            reason = fmt("only {}% of the memory could be tested", coverage)
+            check.error("memory.coverage", reason, value = coverage, limit = floor, unit = "%", gpu = r.gpu, action = "stop what holds the rest, and test again")
+        record("memory.traffic", round(r.gbyte_s, 1), unit = "GB/s", gpu = r.gpu)
+        record("memory.passes", round(r.passes, 2), gpu = r.gpu)
+    return results
+
+def test_units(node, duration):
+    """Gets known answers from each unit of every SM."""
+    if node.gpus:
+        absorb(node, stress.units(duration, devices = node.gpus))
+
+PRECISIONS = ["fp16", "tf32", "fp8", "int8", "fp64"]
+
+def test_precisions(node, duration):
+    """Shares the duration among the precisions that the main burn does not use."""
+    for precision in PRECISIONS:
+        if node.gpus:
+            for r in absorb(node, stress.burn(duration / len(PRECISIONS), precision, devices = node.gpus, optional = True), drop = False):
+                record("burn.rate_" + precision, round(r.tflops, 1), unit = "TFLOP/s", gpu = r.gpu)
+
+def burn(node, duration):
+    """Holds full power, judges the rate that was sustained and returns the results."""
+    results = absorb(node, stress.burn(duration, devices = node.gpus)) if node.gpus else []
+    for r in results:
+        floor = node.p.min_tflops if node.p.min_tflops != None else burn_floor(r)
+        detail = fmt("{} on {}, {} SMs, mean {:.1f}", r.precision, r.kernel, r.sms_seen, r.tflops)
+        check_floor("burn.rate", r.low_tflops, floor, "TFLOP/s", r.gpu, SLOW, detail = detail)
+        if r.power_w != None and r.power_limit_w != None:
+            floor = r.power_limit_w * node.p.min_power_pct / 100
+            action = "look for what held it back: locked clocks, heat or the power brake"
+            check.at_least("burn.power", round(r.power_w, 1), round(floor, 1), warn = True, unit = "W", gpu = r.gpu, action = action)
+        else:
+            record("burn.power", r.power_w, unit = "W", gpu = r.gpu)
+    check_among_like(node, "burn.like_gpus", results, "low_tflops")
+    return results
+
+def load_everything(node, duration):
+    """Loads the tensor cores, the hot memory, the PCIe links and the host's CPUs at once."""
+    if not node.gpus:
+        return
+    copies = bench.host_copy(together = True, duration = duration, devices = node.gpus, background = True)
+    cpus = stress.cpu(duration, background = True)
+    results = stress.burn(duration, memory_traffic = True, devices = node.gpus)
+    cpus.stop()
+    copies.stop()
+    absorb(node, results)
+
+def pulse(node, duration, period = time.second, duty = 0.5):
+    """Swings all GPUs between idle and full power, in step, and returns the results."""
+    return absorb(node, stress.pulse(duration, period, duty, devices = node.gpus)) if node.gpus else []

@@ -1,0 +1,54 @@
+"""What every phase does with its results."""
+
+load("actions.star", "SLOW")
+load("health.star", "check_alone")
+
+def absorb(node, results, drop = True):
+    """Notes the sensors of a workload's results, and returns those whose figures are fit to judge.
+
+    With drop, a GPU that could not finish gets no more load. Its check says why.
+    """
+    fit = []
+    for r in results:
+        seen = node.seen[r.gpu]
+        for name in ("temp_c", "memory_temp_c"):
+            readings = [t for t in (seen[name], getattr(r, name)) if t != None]
+            seen[name] = max(readings) if readings else None
+        for reason, seconds in r.throttle_s.items():
+            seen["throttle_s"][reason] = seen["throttle_s"].get(reason, 0) + seconds
+        alone = check_alone(node, r.gpu, r.other_processes)
+        if r.ok and alone:
+            fit.append(r)
+        elif (not alone or (drop and not r.wrong_values)) and r.gpu in node.gpus:
+            node.gpus.remove(r.gpu)
+    return fit
+
+def check_among_like(node, name, results, field):
+    """Judges each GPU's rate by the other GPUs of the same model and power limit."""
+    p = node.p
+    for r in results:
+        like = [getattr(o, field) for o in results if o.gpu != r.gpu and (o.gpu.name, o.power_limit_w) == (r.gpu.name, r.power_limit_w)]
+        if not like:
+            check.skip(name, "there is no like GPU to compare it with", gpu = r.gpu)
+            continue
+        below_median = 100 * (1 - getattr(r, field) / median(like))
+        below_best = 100 * (1 - getattr(r, field) / max(like))
+        below, limit, whom, warn = below_median, p.max_below_median_pct, "the median of like GPUs", False
+        if below_median <= limit and below_best > p.max_below_best_pct:
+            below, limit, whom = below_best, p.max_below_best_pct, "the fastest like GPU"
+        elif below_median <= limit and below_median > p.warn_below_median_pct:
+            limit, warn = p.warn_below_median_pct, True
+        detail = fmt("{:.1f}% slower than {}", below, whom) if below > limit else ""
+        check.at_most(name, round(below, 2), limit, warn = warn, unit = "% slower", gpu = r.gpu, detail = detail, action = SLOW)
+
+def check_floor(name, value, floor, unit, d, action, peer = None, detail = ""):
+    """Judges a rate by its floor. Where none is known it keeps the figure and states the skip."""
+    if floor == None:
+        record(name, round(value, 1), unit = unit, gpu = d)
+        check.skip(name, "no floor is known for this GPU", gpu = d)
+    else:
+        check.at_least(name, round(value, 1), round(floor, 1), unit = unit, gpu = d, peer = peer, detail = detail, action = action)
+
+def share_of(whole, pct):
+    """Returns pct percent of whole, which may be None."""
+    return None if whole == None else whole * pct / 100
