@@ -36,10 +36,13 @@ func REPL(ctx context.Context, env *builtins.Env, t Terminal) error {
 		r.editor.restore() // now, in case the statement never returns
 		r.editor.keys.Close()
 	})()
+	t.Prompting(true)
 	for {
 		text, err := r.read(ctx)
 		if err == nil {
+			t.Prompting(false)
 			err = r.eval(ctx, text)
+			t.Prompting(true)
 		}
 		_, exit := errors.AsType[*builtins.ExitError](err)
 		switch {

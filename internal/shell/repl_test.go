@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -24,6 +25,7 @@ type user struct {
 	unread    string
 	cancel    context.CancelCauseFunc
 	done      chan error
+	abandoned chan struct{}
 }
 
 func sit(t *testing.T, columns uint16, history string) *user {
@@ -35,7 +37,7 @@ func sit(t *testing.T, columns uint16, history string) *user {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancelCause(t.Context())
-	u := &user{T: t, keys: keys, tty: tty, screen: make(chan string, 1<<16), cancel: cancel, done: make(chan error, 1)}
+	u := &user{T: t, keys: keys, tty: tty, screen: make(chan string, 1<<16), cancel: cancel, done: make(chan error, 1), abandoned: make(chan struct{})}
 	go func() {
 		for buf := make([]byte, 1<<16); ; {
 			n, err := keys.Read(buf)
@@ -48,7 +50,8 @@ func sit(t *testing.T, columns uint16, history string) *user {
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
-		u.done <- shell.REPL(ctx, builtins.NewEnv(ctx, config(t, tty)), shell.Terminal{In: tty, Out: tty, History: history})
+		u.done <- shell.REPL(ctx, builtins.NewEnv(ctx, config(t, tty)), shell.Terminal{In: tty, Out: tty, History: history,
+			Prompting: func(bool) {}, Abandon: sync.OnceFunc(func() { close(u.abandoned) })})
 	}()
 	t.Cleanup(func() {
 		<-ended
@@ -191,6 +194,21 @@ func TestREPLEndings(t *testing.T) {
 		u.cancel(terminated)
 		if err := u.end(); !errors.Is(err, terminated) {
 			t.Errorf("after %q got %v", keys, err)
+		}
+	}
+}
+
+func TestREPLAbandonsAStuckStatement(t *testing.T) {
+	t.Parallel()
+	u := sit(t, 80, "")
+	u.do("print('s' * 3); rig.hang()\r", "sss")
+	for {
+		u.do("\x03")
+		select {
+		case <-u.abandoned:
+			u.do("", "does not stop")
+			return
+		case <-time.After(time.Second):
 		}
 	}
 }

@@ -36,6 +36,9 @@ func config(t *testing.T, stdout io.Writer, args ...string) builtins.Config {
 		Sig:  "heat()",
 		Impl: builtins.Func(func(c *builtins.Call) (int, error) { return fmt.Fprintln(c.Stdout, "HEAT") }),
 	}, {
+		Sig:  "hang()",
+		Impl: builtins.Func(func(c *builtins.Call) (struct{}, error) { return <-c.Background.Done(), nil }),
+	}, {
 		Sig:  "crash()",
 		Impl: builtins.Func(func(*builtins.Call) (int, error) { panic("oops") }),
 	}}}

@@ -26,6 +26,8 @@ const (
 type Terminal struct {
 	In, Out *os.File
 	History string // a file, or "" to keep none
+	// Prompting is told when the prompt takes the screen, and when a statement does.
+	Prompting func(bool)
 	// Abandon ends the process. It is called when Ctrl-C is repeated on a
 	// statement that does not stop, such as a driver call that hangs.
 	Abandon func()
