@@ -54,11 +54,11 @@ func (c *context) NewBLAS(on Stream) (BLAS, error) {
 	if err != nil {
 		return nil, err
 	}
-	var handle C.blas_handle
-	if err := s.check("cublasCreate", C.go_cublasCreate_v2(s.scope, &handle)); err != nil {
+	handle := new(C.blas_handle)
+	if err := s.check("cublasCreate", C.go_cublasCreate_v2(s.scope, handle)); err != nil {
 		return nil, err
 	}
-	b := &blas{session: s, handle: handle}
+	b := &blas{session: s, handle: *handle}
 	if err := b.setUp(); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}

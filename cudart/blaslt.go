@@ -78,11 +78,11 @@ func (b *blas) planFor(s shape) error {
 		return nil
 	}
 	if b.lt == nil {
-		var handle C.lt_handle
-		if err := b.check("cublasLtCreate", C.go_cublasLtCreate(b.scope, &handle)); err != nil {
+		handle := new(C.lt_handle)
+		if err := b.check("cublasLtCreate", C.go_cublasLtCreate(b.scope, handle)); err != nil {
 			return err
 		}
-		b.lt = handle
+		b.lt = *handle
 	}
 	b.dropPlan()
 	b.plan = &plan{s, new(C.lt_plan)}
@@ -90,12 +90,12 @@ func (b *blas) planFor(s shape) error {
 	if s.fast {
 		fast = 1
 	}
-	var call *C.char
-	result := C.make_plan(b.scope, b.lt, b.plan.lt, C.int(s.m), C.int(s.n), C.int(s.k), fast, workspaceSize, &call)
+	call := new(*C.char)
+	result := C.make_plan(b.scope, b.lt, b.plan.lt, C.int(s.m), C.int(s.n), C.int(s.k), fast, workspaceSize, call)
 	if result != 0 {
 		b.dropPlan()
 	}
-	return b.check(C.GoString(call), result)
+	return b.check(C.GoString(*call), result)
 }
 
 func (b *blas) dropPlan() {

@@ -13,7 +13,7 @@ import (
 )
 
 // fakeBLAS installs, as pip would, a cuBLAS that knows only its version.
-func fakeBLAS(t *testing.T, prefix string, major int) {
+func fakeBLAS(prefix string, major int) {
 	dir := filepath.Join(prefix, "lib/python3.12/site-packages/nvidia/cublas/lib")
 	ok(os.MkdirAll(dir, 0o700))
 	gcc := exec.Command("gcc", "-shared", "-fPIC", "-xc", "-", "-o", filepath.Join(dir, soname("cublas", major)))
@@ -37,8 +37,8 @@ func TestLibrarySearch(t *testing.T) {
 
 	prefix := t.TempDir()
 	t.Setenv("VIRTUAL_ENV", prefix)
-	fakeBLAS(t, prefix, 12)
-	fakeBLAS(t, prefix, 13)
+	fakeBLAS(prefix, 12)
+	fakeBLAS(prefix, 13)
 	for driver, want := range map[string][2]string{
 		"14000": {"13.1.2", "cublasCreate: the installed cuBLAS lacks"},
 		"12040": {"12.1.2", "cublasCreate: the installed cuBLAS lacks"},

@@ -134,7 +134,14 @@ func (d *Device) runWithin(ctx context.Context, timeout time.Duration, f func() 
 		timeout = clock.Forever
 	}
 	var err error
-	done := clock.Start(d.set.node.Clock, func() { err = f() })
+	done := clock.Start(d.set.node.Clock, func() {
+		defer func() { // as the builtins do on the script's own goroutine
+			if p := recover(); p != nil {
+				err = fmt.Errorf("internal error, a bug in gpush: %v", p)
+			}
+		}()
+		err = f()
+	})
 	if gaveUp := d.set.node.Clock.Wait(ctx, done, timeout); gaveUp != nil {
 		if d.set.busy = done; ctx.Err() != nil {
 			return gaveUp

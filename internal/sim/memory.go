@@ -184,8 +184,12 @@ func (c *gpuContext) Write(dst cudart.Ptr, src []byte) error {
 
 func (c *gpuContext) Read(dst []byte, src cudart.Ptr) error {
 	a, err := c.reach("cuMemcpyDtoH", src, uint64(len(dst)))
-	if err == nil {
-		a.load(src, uint64(len(dst))).read(dst)
+	if err != nil {
+		return err
+	}
+	data := a.load(src, uint64(len(dst)))
+	if err = data.affordable("cuMemcpyDtoH"); err == nil {
+		data.read(dst)
 	}
 	return err
 }

@@ -66,7 +66,7 @@ assert.eq(len(host.cpu_utilizations(interval = "250ms")), len(host.cpu_stats()))
 assert.true(monitor.stop()[0].samples >= 2)
 assert.true(host.cpu_utilization() == None or host.cpu_utilization() <= 100)
 assert.true(host.info().cores >= 1 and host.memory().total_bytes > GiB)
-assert.eq([type(x) for x in [host.cpu_temperatures(), host.sensors(), host.pci_gpus(), host.infiniband()]], ["list"] * 4)
+assert.eq([type(x) for x in [host.cpu_temperatures(), host.sensors(), host.pci_gpus(), host.nvswitches(), host.infiniband()]], ["list"] * 5)
 json.encode(host.xids(since = "1h"))
 ---
 # Bytes, in every kind of memory

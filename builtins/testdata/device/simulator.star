@@ -1,0 +1,18 @@
+# What the simulator cannot do, it says.
+k = kernel.ptx(".visible .entry k() { ret; }", "k")
+for run in [lambda: k.launch(1, 1), lambda: kernel.cuda("__global__ void k() {}", "k"), kernel.unrolled(body = "ret;").run]:
+    assert.fails(run, "cannot run on the simulator")
+gpu.device().check_error()
+---
+# A large product is worked out as it is read, from its operands as they were.
+dev = gpu.device()
+n = 8192
+a, b, c = [dev.alloc(4 * n * n) for _ in range(3)]
+a.fill(0.5)
+b.fill(3)
+dev.gemm(a, b, c, n, n, n)
+a.fill(0)
+assert.eq([c.values(3, offset = n - 1), c.read(3, offset = 5)], [[1.5 * n] * 3, b"\0\x40\x46"])
+assert.fails(lambda: c.equals(a), "too much of it")
+assert.fails(lambda: dev.gemm(c, b, a, n, n, n), "so large a product")
+assert.fails(lambda: dev.solve(a, b, n), "only up to")
