@@ -4,5 +4,7 @@ linters:
   enable: [errorlint, gocritic, intrange, misspell, modernize, nolintlint, revive, unconvert, unparam, usetesting]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: ^cudart/, text: dupSubExpr} # cgo writes 0 == 0 into its pointer checks
 formatters:
   enable: [gofmt]

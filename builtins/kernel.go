@@ -232,8 +232,9 @@ type dim cudart.Dim
 func (d *dim) Unpack(v starlark.Value) error {
 	sizes, n := [3]starlark.Value{v}, 1
 	if list, ok := v.(starlark.Indexable); ok && list.Len() >= 1 && list.Len() <= 3 {
-		for n = 0; n < list.Len(); n++ {
-			sizes[n] = list.Index(n)
+		n = list.Len()
+		for i := range n {
+			sizes[i] = list.Index(i)
 		}
 	}
 	xyz := [3]uint32{1, 1, 1}
