@@ -18,12 +18,12 @@ const plotMarks = "*o+x#@%&"
 func plotModule() Module {
 	return Module{Pure: true, Members: []Decl{{
 		Sig: `plot(y, x=None, *, title="", unit="", width=70, height=12)`,
-		Doc: "Prints a chart. `y` is a list of numbers, or a dict of such lists for several lines; `x` gives their numbers, " +
+		Doc: "Draws a chart. " + printsAlone + "`y` is a list of numbers, or a dict of such lists for several lines; `x` gives their numbers, " +
 			"durations or times. None leaves a gap, and no peak is lost however many points there are. " +
 			"A dict of single numbers gives a bar each.",
 		Example: "plot([72, 410, 688, 699, 697, None, 698], title = \"power\", unit = \"W\", height = 6)\n" +
 			`plot({1: 44.2, 8: 61.0, 64: 65.7}, title = "rate by unroll factor", unit = "TFLOP/s")`,
-		Impl: Func(printPlot),
+		Impl: Func(makePlot),
 	}}}
 }
 
@@ -41,13 +41,13 @@ type chart struct {
 	width, height int
 }
 
-func printPlot(c *Call) (none starlark.NoneType, err error) {
+func makePlot(c *Call) (_ string, err error) {
 	var y starlark.Value
 	var x listArg
 	var title string
 	var p chart
 	if err := c.Unpack(&y, &x, &title, &p.unit, Between(&p.width, 10, 500), Between(&p.height, 2, 200)); err != nil {
-		return none, err
+		return "", err
 	}
 	series, bars := []starlark.Tuple{{starlark.String(""), y}}, false
 	if dict, ok := y.(*starlark.Dict); ok {
@@ -55,7 +55,7 @@ func printPlot(c *Call) (none starlark.NoneType, err error) {
 		bars = !slices.ContainsFunc(series, func(kv starlark.Tuple) bool { return starlark.Len(kv[1]) >= 0 })
 	}
 	if p.x, p.timed, err = coordinates(x); err != nil {
-		return none, fmt.Errorf("for x: %w", err)
+		return "", fmt.Errorf("for x: %w", err)
 	}
 	for _, kv := range series {
 		values := listArg{kv[1]}
@@ -64,22 +64,17 @@ func printPlot(c *Call) (none starlark.NoneType, err error) {
 		}
 		ys, _, itemErr := coordinates(values)
 		if err = cmp.Or(err, itemErr); err != nil {
-			return none, fmt.Errorf("for y: %w", err)
+			return "", fmt.Errorf("for y: %w", err)
 		}
 		if x != nil && len(ys) != len(x) {
-			return none, fmt.Errorf("got %d values of y for %d of x", len(ys), len(x))
+			return "", fmt.Errorf("got %d values of y for %d of x", len(ys), len(x))
 		}
 		p.curves = append(p.curves, curve{Str(kv[0]), ys})
 	}
-	if title != "" {
-		fmt.Fprintln(c.Stdout, title)
-	}
-	draw := p.lines
 	if bars {
-		draw = p.bars
+		return titled(title, p.bars()), nil
 	}
-	_, err = fmt.Fprint(c.Stdout, draw())
-	return none, err
+	return titled(title, p.lines()), nil
 }
 
 // coordinates gives durations as seconds, and times as seconds since the first.

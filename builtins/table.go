@@ -11,29 +11,32 @@ import (
 	"go.starlark.net/starlark"
 )
 
+// printsAlone is said of the builtins whose statements the shell turns into print(...).
+const printsAlone = "As a statement of its own it prints; anywhere else it returns the text. "
+
 func tableModule() Module {
 	return Module{Pure: true, Members: []Decl{{
 		Sig: `table(rows, columns=None, *, title="")`,
-		Doc: "Prints rows in aligned columns. For rows that are results, structs or dicts, `columns` picks the fields; " +
+		Doc: "Lays out rows in aligned columns. " + printsAlone + "For rows that are results, structs or dicts, `columns` picks the fields; " +
 			"without it they are those that hold a single value. For rows that are lists it gives the headings. " +
-			"One result or dict alone is printed a field to a line.",
+			"One result or dict alone gets a field to a line.",
 		Example: "table(gpu.devices(), [\"index\", \"name\", \"pci\"])\n" + `table([["bf16", 812.4], ["fp64", None]], ["precision", "TFLOP/s"])`,
-		Impl:    Func(printTable),
+		Impl:    Func(makeTable),
 	}}}
 }
 
-func printTable(c *Call) (none starlark.NoneType, err error) {
+func makeTable(c *Call) (_ string, err error) {
 	var data starlark.Value
 	var columns []starlark.Value
 	var title string
 	if err := c.Unpack(&data, &columns, &title); err != nil {
-		return none, err
+		return "", err
 	}
 	var items listArg
 	if items.Unpack(data) != nil {
 		fields, err := entriesOf(data)
 		if err != nil {
-			return none, fmt.Errorf("got %s, want a list of rows, a result or a dict", data.Type())
+			return "", fmt.Errorf("got %s, want a list of rows, a result or a dict", data.Type())
 		}
 		for _, kv := range fields {
 			items = append(items, kv)
@@ -45,14 +48,18 @@ func printTable(c *Call) (none starlark.NoneType, err error) {
 	rows := make([][]starlark.Value, len(items))
 	for i, item := range items {
 		if rows[i], err = cellsOf(item, columns); err != nil {
-			return none, fmt.Errorf("row %d: %w", i, err)
+			return "", fmt.Errorf("row %d: %w", i, err)
 		}
 	}
+	return titled(title, layOut(columns, rows)), nil
+}
+
+// titled also drops the last newline, which print adds.
+func titled(title, lines string) string {
 	if title != "" {
-		fmt.Fprintln(c.Stdout, title)
+		lines = title + "\n" + lines
 	}
-	_, err = fmt.Fprint(c.Stdout, layOut(columns, rows))
-	return none, err
+	return strings.TrimSuffix(lines, "\n")
 }
 
 // simpleFields returns the keys of rows that have keys, less those of nested values.

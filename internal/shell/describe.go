@@ -81,7 +81,7 @@ func Params(ctx context.Context, src *Source, lookupEnv func(string) (string, bo
 	}
 	s := inert(ctx, lookupEnv)
 	f, err := s.compileTree(src, tree, nil)
-	if err != nil || !s.mentions {
+	if err != nil || !s.hasParams {
 		return nil, err
 	}
 	params, err := s.env.Describe(func(thread *starlark.Thread) error { return s.init(thread, f) })

@@ -146,35 +146,3 @@ func boundNames(f *syntax.File) []string {
 	})
 	return slices.Sorted(maps.Keys(names))
 }
-
-// repeatGuard is the name, which no script can spell, of checkRepeat.
-const repeatGuard = "<repeat>"
-
-// guardRepeats passes the n of each [x] * n through checkRepeat, since running
-// out of memory would kill the process without a report.
-func guardRepeats(f *syntax.File) {
-	syntax.Walk(f, func(n syntax.Node) bool {
-		product, ok := n.(*syntax.BinaryExpr)
-		if !ok || product.Op != syntax.STAR {
-			return true
-		}
-		list, count := product.X, &product.Y
-		if _, ok := list.(*syntax.ListExpr); !ok {
-			list, count = product.Y, &product.X
-		}
-		if list, ok := list.(*syntax.ListExpr); ok {
-			at := product.OpPos
-			length := &syntax.Literal{Token: syntax.INT, TokenPos: at, Value: int64(len(list.List))}
-			*count = &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: repeatGuard}, Lparen: at, Args: []syntax.Expr{*count, length}, Rparen: at}
-		}
-		return true
-	})
-}
-
-func checkRepeat(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
-	count, _ := starlark.AsFloat(args[0])
-	if length, _ := starlark.AsFloat(args[1]); count*length > maxRepeat {
-		return nil, fmt.Errorf("a list of %.0f items is over the limit of %d: a Buffer's fill() sets many values", count*length, maxRepeat)
-	}
-	return args[0], nil
-}

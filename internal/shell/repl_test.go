@@ -136,6 +136,7 @@ func TestREPL(t *testing.T) {
 			{"attempt(int, '7' * 2).va\t\r", "77\n"}, {"'ab'.upp\t()\r", `"AB"`},
 			{"def f(speed): return speed * 2\rf(spe\t44)\r", "88\n"}, {"check.at_\t", "at_least", "at_most"},
 		},
+		"table":            {{"for n in [4]: table([[n * n, 1]])\r", "16  1\n"}},
 		"help":             {{"help\r", "Top level:"}, {"help(fmt)\r", "Example:"}},
 		"hiding a builtin": {{"mean = 1\r", "hides the builtin"}, {"del mean\rmean([1, 2])\r", "1.5\n"}},
 	} {

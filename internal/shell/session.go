@@ -60,14 +60,15 @@ func (s *session) exec(ctx context.Context, text string) error {
 		return err
 	}
 	tree.Options.LoadBindsGlobally = true
-	if err := resolve.File(tree, func(string) bool { return true }, starlark.Universe.Has); err != nil {
+	// Any other name may be defined by the time that it is used.
+	if err := resolve.REPLChunk(tree, s.globals.values.Has, func(string) bool { return true }, starlark.Universe.Has); err != nil {
 		return s.latest.nameErrors(tree, nil, err)[0]
 	}
+	printPages(tree)
 	shareGlobals(tree)
 	for _, stmt := range tree.Stmts {
 		if stmt, ok := stmt.(*syntax.ExprStmt); ok {
-			at := syntax.Start(stmt)
-			stmt.X = &syntax.CallExpr{Fn: &syntax.Ident{NamePos: at, Name: showName}, Lparen: at, Args: []syntax.Expr{stmt.X}, Rparen: at}
+			stmt.X = callOf(showName, syntax.Start(stmt), stmt.X)
 		}
 	}
 	clear(s.files) // so that load sees a file that has been edited since

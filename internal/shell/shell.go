@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
@@ -36,7 +35,7 @@ type Shell struct {
 	predeclared starlark.StringDict
 	files       map[string]*file   // by Source.key
 	sources     map[string]*Source // by name, to quote their lines
-	mentions    bool               // some file uses params
+	hasParams   bool               // some file uses params
 }
 
 // A file is a compiled script. Its globals are never frozen: there is one
@@ -60,7 +59,7 @@ func (s *Shell) Exec(ctx context.Context, src *Source) (starlark.StringDict, err
 	if err != nil {
 		return nil, err
 	}
-	if err := s.env.Settled(); err != nil && !s.mentions {
+	if err := s.env.Settled(); err != nil && !s.hasParams {
 		return nil, err
 	}
 	err = s.run(ctx, func(thread *starlark.Thread) error { return s.init(thread, f) })
@@ -113,14 +112,20 @@ func (s *Shell) compile(src *Source, loaders []*Source) (*file, error) {
 
 func (s *Shell) compileTree(src *Source, tree *syntax.File, loaders []*Source) (*file, error) {
 	s.sources[src.Name] = src
-	guardRepeats(tree)
-	program, err := starlark.FileProgram(tree, s.predeclared.Has)
-	if err != nil {
-		errs := src.nameErrors(tree, s.predeclared, err)
+	if errs := src.Resolve(tree, s.predeclared); len(errs) > 0 {
 		errs[0].others = errs[1:]
 		return nil, errs[0]
 	}
-	s.mentions = s.mentions || usesBuiltin(tree, "params")
+	syntax.Walk(tree, func(n syntax.Node) bool {
+		s.hasParams = s.hasParams || isBuiltin(n, "params")
+		return !s.hasParams
+	})
+	printPages(tree)
+	guardRepeats(tree)
+	program, err := starlark.FileProgram(tree, s.predeclared.Has)
+	if err != nil {
+		return nil, err
+	}
 	f := &file{program: program, loads: map[string]*file{}}
 	loaders = append(slices.Clip(loaders), src)
 	for i := range program.NumLoads() {
@@ -172,15 +177,4 @@ func (s *Shell) init(thread *starlark.Thread, f *file) error {
 		f.globals = globals
 	}
 	return err
-}
-
-func usesBuiltin(resolved *syntax.File, name string) (found bool) {
-	syntax.Walk(resolved, func(n syntax.Node) bool {
-		if id, ok := n.(*syntax.Ident); ok && id.Name == name {
-			b, ok := id.Binding.(*resolve.Binding)
-			found = found || ok && b.Scope == resolve.Predeclared
-		}
-		return !found
-	})
-	return found
 }

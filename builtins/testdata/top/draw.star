@@ -10,7 +10,12 @@ table([{"a": 1}, {"b": 0.012}])
 assert.eq(printed(), "  a       b\n  1     n/a\nn/a  0.0120\n")
 table(struct(a = 1, long = 22))
 assert.eq(printed(), "a      1\nlong  22\n")
-table([])
+assert.eq((table([]), table([[1], [22]]), printed()), ("", " 1\n22", ""))
+
+def own(table):
+    table([[1]])
+
+own(len)
 assert.eq(printed(), "")
 assert.fails(lambda: table([struct(tflops = 1)], ["tflop"]), "did you mean tflops")
 assert.fails(lambda: table([[1, 2]], ["a"]), "2 cells for 1 columns")
