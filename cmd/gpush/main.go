@@ -58,6 +58,7 @@ func rootCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
 		recipesCommand(),
+		reportCommand(), compareCommand(),
 		versionCommand(),
 	)
 	return root

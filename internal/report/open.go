@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"gpush/internal/event"
+	"gpush/internal/report/view"
 )
 
 // maxFileBytes is far above what the caps let a run write: a week takes under 1 MiB as .json and 17 as .jsonl.
@@ -121,6 +122,6 @@ func (r *Report) validate() error {
 			return fmt.Errorf("damaged: the series of GPU %d has a step of %g s", s.GPU, s.StepS)
 		}
 	}
-	r.Reason = cmp.Or(r.Reason, r.Headline())
+	r.Reason = view.Line(cmp.Or(r.Reason, r.Headline()))
 	return nil
 }

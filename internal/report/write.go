@@ -31,13 +31,20 @@ func rendererFor(path string) renderer {
 	return nil
 }
 
-// Convert writes r to path, atomically, in the format that its extension names.
-func (r *Report) Convert(path string) error {
-	render := rendererFor(path)
-	if render == nil {
-		return fmt.Errorf("%s: cannot convert to that: want .json, .html, .xml or .prom", path)
+// CheckOutput refuses a path whose extension names no format that a report converts to.
+func CheckOutput(path string) error {
+	if rendererFor(path) == nil {
+		return fmt.Errorf("cannot convert to %q: want .json, .html, .xml, .prom or -", path)
 	}
-	data, err := render(r)
+	return nil
+}
+
+// Write replaces the file at path, atomically, with r in the format that its extension names.
+func (r *Report) Write(path string) error {
+	if err := CheckOutput(path); err != nil {
+		return err
+	}
+	data, err := rendererFor(path)(r)
 	if err != nil {
 		return err
 	}
