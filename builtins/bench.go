@@ -29,7 +29,7 @@ func benchModule() Module {
 				Sig: `host_copy(together=False, sizes=None, *, method="engine", pinned=True, duration=None, plant=False, devices=all, background=False, optional=False)`,
 				Doc: "Copies to and from the host, each way and both at once, with the host's buffers on the GPU's NUMA node. GPUs share uplinks, so they take turns unless `together` is set. " +
 					"`method` is engine or kernel; `latency_us` is that of the smallest copy, or of a kernel's read. `duration` keeps it going.",
-				Example: "r = bench.host_copy(sizes = [\"4KiB\", \"64MiB\"], devices = [0])[0]\nprint(table(r.points))",
+				Example: "r = bench.host_copy(sizes = [\"4KiB\", \"64MiB\"], devices = [0])[0]\ntable(r.points)",
 			}, startHostCopy),
 			workloadDecl(Decl{
 				Sig: `peer_copy(sizes=None, *, method="engine", pairs=None, duration=None, plant=False, devices=all, background=False, optional=False)`,

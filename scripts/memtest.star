@@ -22,9 +22,9 @@ p = params(
 node = inspect(p)
 length = {"duration": p.duration} if p.duration else {"passes": p.passes}
 for r in test_memory(node, patterns = p.patterns or None, wait = p.wait, fraction = p.fraction, **length):
-    print(table(r.patterns, title = fmt("{}: {:.2f} GiB tested", r.gpu, r.tested_bytes / GiB)))
+    table(r.patterns, title = fmt("{}: {:.2f} GiB tested", r.gpu, r.tested_bytes / GiB))
     if r.errors:
         rows = [[fmt("{:#x}", e.offset)] + [fmt("{:016x}", w) for w in (e.expected, e.read, e.reread)] + [e.pattern] for e in r.errors]
-        print(table(rows, ["offset", "expected", "read", "reread", "pattern"]))
-        print(table([[bit, n] for bit, n in enumerate(r.bit_errors) if n], ["bit", "errors"]))
+        table(rows, ["offset", "expected", "read", "reread", "pattern"])
+        table([[bit, n] for bit, n in enumerate(r.bit_errors) if n], ["bit", "errors"])
 conclude(node)

@@ -20,6 +20,6 @@ node = inspect(p)
 rows = []
 for period in p.periods:
     for r in pulse(node, p.duration / len(p.periods), period, p.duty):
-        rows.append([r.gpu, period, r.pulses, r.min_power_w, r.max_power_w])
-print(table(rows, ["gpu", "period", "pulses", "min_power_w", "max_power_w"]))
+        rows.append([r.gpu, period, r.pulses, r.power_w, r.max_power_w])
+table(rows, ["gpu", "period", "pulses", "power_w", "max_power_w"])
 conclude(node)

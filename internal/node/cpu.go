@@ -52,14 +52,14 @@ func RunCPU(ctx context.Context, n *Node, p Plan, cores []int, plant bool) ([]Ou
 			o.Figures.WrongCores = append(o.Figures.WrongCores, cores[i])
 		}
 	}
-	o.where = fmt.Sprintf("on CPU cores %v", o.Figures.WrongCores)
-	c := s.wrongValues("results", &o.Result, o.Wrong, o.where)
+	o.beat = workload.Beat{Wrong: o.Wrong, Where: fmt.Sprintf("on CPU cores %v", o.Figures.WrongCores)}
+	c := s.wrongValues("results", &o.Result, o.beat)
 	c.Action = "check the CPU's cooling, voltage and microcode; if it recurs, replace the CPU"
 	switch {
 	case plant:
 		c = s.planted(&o.Result, o.Wrong == 1)
 	case o.Wrong > 0:
-		o.Error = &o.where
+		o.Error = &o.beat.Where
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	default:

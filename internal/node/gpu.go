@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gpush/cudart"
@@ -32,6 +33,8 @@ type GPU struct {
 	device      telemetry.Device
 	powerLimitW *float64
 	openErr     error
+
+	condemned atomic.Bool // a wrong value of its own is on record
 
 	mu         sync.Mutex
 	stuck      bool         // an NVML call has not returned; another would only strand a thread too

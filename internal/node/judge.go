@@ -36,10 +36,13 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 	case isPlanted(spec) && r.err == nil && !aborted:
 		record(s.planted(r, spec.(workload.Planter[R]).Found(&o.Figures, r.Wrong)))
 	case r.Wrong > 0 && !isPlanted(spec):
-		record(s.wrongValues("results", r, r.Wrong, r.where))
+		record(s.wrongValues("results", r, r.beat))
+		if !r.beat.OnPeer {
+			r.GPU.condemned.Store(true)
+		}
 	case r.err == nil && !aborted:
 		r.OK = true
-		c := s.wrongValues("results", r, 0, fmt.Sprintf("%d batches verified", r.Batches))
+		c := s.wrongValues("results", r, workload.Beat{Where: fmt.Sprintf("%d batches verified", r.Batches)})
 		c.Status, c.Action = event.Pass, ""
 		record(c)
 		s.node.mu.Lock()
@@ -68,14 +71,18 @@ func (s *step) check(name string, r *Result) event.Check {
 	return c
 }
 
-func (s *step) wrongValues(name string, r *Result, wrong uint64, where string) event.Check {
+func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check {
 	c := s.check(name, r)
-	c.Status, c.Value, c.Limit, c.Unit, c.Detail, c.Action = event.Fail, event.Count(wrong), event.Count(0), "wrong values", where, workload.ActionReturn
+	c.Status, c.Value, c.Limit, c.Unit, c.Detail, c.Action = event.Fail, event.Count(b.Wrong), event.Count(0), "wrong values", b.Where, workload.ActionReturn
 	switch {
 	case r.Peer != nil:
-		c.Detail = fmt.Sprintf("%v to %v: %s", r.GPU, r.Peer, where)
+		if b.OnPeer {
+			c.GPU, c.Peer = c.Peer, c.GPU
+		}
+		c.Detail = fmt.Sprintf("GPU %d to GPU %d: %s", *c.GPU, *c.Peer, b.Where)
 		c.Action = "reseat both cards and their bridge or baseboard, and check the IOMMU and ACS settings; if it recurs, return them"
-	case s.Local:
+	case s.Local && b.Wrong > 0:
+		c.Detail = "between the host and the GPU: " + b.Where
 		c.Action = "reseat the card and its riser, and test the host's memory; if it recurs, return the card"
 	}
 	return c
@@ -83,13 +90,13 @@ func (s *step) wrongValues(name string, r *Result, wrong uint64, where string) e
 
 func (s *step) planted(r *Result, found bool) event.Check {
 	c := s.check("planted", r)
-	c.Status, c.Value, c.Unit, c.Detail = event.Pass, event.Count(r.Wrong), "wrong values", "found: "+r.where
+	c.Status, c.Value, c.Unit, c.Detail = event.Pass, event.Count(r.Wrong), "wrong values", "found: "+r.beat.Where
 	switch {
 	case found:
 	case r.Wrong == 0:
 		c.Status, c.Detail, c.Action = event.Fail, "the planted fault went unnoticed", "do not trust this test on this GPU; report it as a bug in gpush"
 	default:
-		c.Status, c.Detail, c.Action = event.Fail, "other than the planted fault: "+r.where, "run the burn-in on this GPU"
+		c.Status, c.Detail, c.Action = event.Fail, "other than the planted fault: "+r.beat.Where, "run the burn-in on this GPU"
 	}
 	return c
 }

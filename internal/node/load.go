@@ -12,7 +12,6 @@ import (
 type Load struct {
 	PowerW         *float64 `json:"power_w"`
 	MaxPowerW      *float64 `json:"max_power_w"`
-	MinPowerW      *float64 `json:"min_power_w"`
 	PowerLimitW    *float64 `json:"power_limit_w"`
 	TempC          *float64 `json:"temp_c"`
 	MemoryTempC    *float64 `json:"memory_temp_c"`
@@ -69,7 +68,7 @@ func lowest(a, b *float64) *float64 {
 func (l *Load) add(s telemetry.Sample, span time.Duration, steady bool) {
 	l.Samples++
 	l.PowerW, l.SMClockMHz, l.MemoryClockMHz = l.power.add(s.PowerW, steady), l.smClock.add(s.SMClockMHz, steady), l.memoryClock.add(s.MemoryClockMHz, steady)
-	l.MaxPowerW, l.MinPowerW, l.PowerLimitW = highest(l.MaxPowerW, s.PowerW), lowest(l.MinPowerW, s.PowerW), lowest(l.PowerLimitW, s.PowerLimitW)
+	l.MaxPowerW, l.PowerLimitW = highest(l.MaxPowerW, s.PowerW), lowest(l.PowerLimitW, s.PowerLimitW)
 	l.TempC, l.MemoryTempC = highest(l.TempC, s.TempC), highest(l.MemoryTempC, s.MemoryTempC)
 	l.PCIeGen, l.PCIeWidth = highest(l.PCIeGen, s.PCIeGen), highest(l.PCIeWidth, s.PCIeWidth)
 	for _, reason := range s.Throttle {

@@ -39,8 +39,8 @@ type Result struct {
 	Wrong   uint64  `json:"wrong_values"`
 	Load
 
-	where string
-	err   error
+	beat workload.Beat // the last
+	err  error
 }
 
 // An Outcome is a Result with the workload's own figures.
@@ -223,7 +223,7 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 		took = c.Now().Sub(started)
 	})
 
-	watch := watcher{step: s, result: &o.Result, started: started, sampled: started, early: !isPlanted(spec)}
+	watch := watcher{step: s, result: &o.Result, started: started, sampled: started, planted: isPlanted(spec)}
 	for errors.Is(c.Wait(ctx, done, s.job.Pace.Sample), clock.ErrTimeout) {
 		watch.look(ctx, last(), false)
 		if down := g.whyDown(); down != nil {
@@ -232,7 +232,7 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 	}
 	clock.Join(c, done)
 	beat := last()
-	o.Figures, o.err, o.Seconds, o.Batches, o.Wrong, o.where = figures, err, took.Seconds(), beat.Batches, beat.Wrong, beat.Where
+	o.Figures, o.err, o.Seconds, o.Batches, o.Wrong, o.beat = figures, err, took.Seconds(), beat.Batches, beat.Wrong, beat
 	if !w.Alive() && err != nil && workload.Classify(err).Blame != workload.Hardware {
 		g.ExcuseXids(ctx)
 	}
@@ -248,10 +248,10 @@ type watcher struct {
 	result           *Result
 	started, sampled time.Time
 	loaded           bool // at the last look
-	early            bool // the first wrong value is still to be put on record
+	planted          bool
 }
 
-// earlyNotice is how long a job must have left for its first wrong value to get
+// earlyNotice is how long a job must have left for a GPU's first wrong value to get
 // a check of its own, which survives if the node does not.
 const earlyNotice = 30 * time.Second
 
@@ -273,8 +273,7 @@ func (w *watcher) look(ctx context.Context, b workload.Beat, final bool) {
 		SMClockMHz: sample.SMClockMHz, MemoryClockMHz: sample.MemoryClockMHz, Throttle: sample.Throttle}})
 	n.emit(event.Event{Progress: &event.Progress{Step: w.step.event.ID, GPU: g.Index, Rate: b.Rate, Unit: b.Unit, Errors: b.Wrong}})
 
-	if b.Wrong > 0 && w.early && w.started.Add(w.step.Duration).Sub(sample.Time) > earlyNotice {
-		w.early = false
-		n.emit(event.Event{Check: new(w.step.wrongValues("first_error", r, b.Wrong, b.Where))})
+	if b.Wrong > 0 && !w.planted && !b.OnPeer && w.started.Add(w.step.Duration).Sub(sample.Time) > earlyNotice && !g.condemned.Swap(true) {
+		n.emit(event.Event{Check: new(w.step.wrongValues("first_error", r, b))})
 	}
 }

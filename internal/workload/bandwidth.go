@@ -62,9 +62,10 @@ func (spec Bandwidth) Run(s *Session, r *BandwidthResult) error {
 			seed++
 			ramp := func(factor uint64) kernels.Pattern { return kernels.Pattern{Kind: kernels.Ramp, Seed: factor} }
 			v.fill(c, ramp(seed+1))
+			wrong := v.check(c, ramp(seed+1), "write")
 			measure(&write, 1, func() { v.sweep(kernels.MemWrite, b, kernels.Sweep{Write: ramp(seed)}, n) })
 			measure(&read, 1, func() { v.sweep(kernels.MemVerify, b, kernels.Sweep{Expect: ramp(seed)}, n) })
-			wrong := v.collect("read", b.place)
+			wrong += v.collect("read", b.place)
 			rate := measure(&copied, 2, func() { v.move(kernels.MemCopy, a.ptr, b.ptr, 0, size, n) })
 			if spec.Plant && seed == 1 {
 				v.flip(a.ptr, 0)

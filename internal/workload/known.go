@@ -222,21 +222,28 @@ func (f *smFaults) list() []SMFault {
 
 func (f *smFaults) String() string {
 	const named = 4
-	faults := f.list()
-	var places []string
-	for _, fault := range faults[:min(len(faults), named)] {
+	var sms []string
+	units := map[string][]string{}
+	for _, fault := range f.list() {
 		sm := "an unknown SM"
 		if fault.SM != nil {
 			sm = fmt.Sprintf("SM %d", *fault.SM)
 		}
-		places = append(places, fmt.Sprintf("%s (%s unit)", sm, fault.Unit))
+		if units[sm] == nil {
+			sms = append(sms, sm)
+		}
+		units[sm] = append(units[sm], fault.Unit)
+	}
+	var places []string
+	for _, sm := range sms[:min(len(sms), named)] {
+		places = append(places, fmt.Sprintf("%s (%s)", sm, strings.Join(units[sm], ", ")))
 	}
 	text := "on " + strings.Join(places, ", ")
 	switch {
-	case len(faults) == 1:
+	case len(sms) == 1:
 		text = "all " + text
-	case len(faults) > named:
-		text += fmt.Sprintf(" and %d more", len(faults)-named)
+	case len(sms) > named:
+		text += fmt.Sprintf(" and %d more SMs", len(sms)-named)
 	}
 	return text + f.example
 }

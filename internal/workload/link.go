@@ -2,7 +2,6 @@ package workload
 
 import (
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"time"
 
@@ -102,11 +101,11 @@ func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 	return m.add(bytes/1e9, slices.Max(took))
 }
 
-// arrived verifies a copy, and lays any damage to the link that is described.
+// arrived verifies a copy, and lays any damage to that way over the link.
 func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string) {
 	r.place = 0
 	if wrong := v.check(r, p, string(l.Method)+" copy"); wrong > 0 {
-		l.session.wrong(link, wrong, fmt.Sprintf("in copies %s, %s", link, v.describe()))
+		l.session.wrong(link, wrong, "damaged in a copy, "+v.describe())
 	}
 }
 
@@ -129,7 +128,7 @@ func (l *linkRun) latency(v *verifier, near cudart.Ptr, far region, p kernels.Pa
 		v.launch(call{kernel: memoryKernel(kernels.MemChase), blocks: 1, params: kernels.Encode(chase)})
 	})
 	if sum := binary.LittleEndian.Uint64(v.read(near, 8)); v.err == nil && sum != chase.Result(p.Word) {
-		l.session.wrong("latency", 1, "in single reads "+link)
+		l.session.wrong(link, 1, "damaged in a kernel's read")
 	}
 	return positive(took.Seconds() * 1e6 / float64(chase.Steps))
 }

@@ -22,6 +22,9 @@ type PeerCopyResult struct {
 	Points []Point `json:"points"`
 }
 
+// fromPeer names the way back, on which damage is laid to the peer.
+const fromPeer = "from the peer"
+
 // Name implements Spec.
 func (PeerCopy) Name() string { return "peer_copy" }
 
@@ -56,9 +59,9 @@ func (spec PeerCopy) Run(s *Session, r *PeerCopyResult) error {
 			there.timed(func() { there.fill(peerOut, reply) })
 			l.run(&both, send, receive)
 			l.arrived(there, peerIn, second, "to the peer")
-			l.arrived(here, in, reply, "from the peer")
+			l.arrived(here, in, reply, fromPeer)
 			if done == 0 && size == l.largest() {
-				r.LatencyUS = l.latency(here, in.ptr, peerOut, reply, "from the peer")
+				r.LatencyUS = l.latency(here, in.ptr, peerOut, reply, fromPeer)
 			}
 			if err := cmp.Or(here.err, there.err); err != nil {
 				return err

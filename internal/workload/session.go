@@ -135,6 +135,7 @@ func (s *Session) alive() { s.update(func(*Beat) {}) }
 func (s *Session) wrong(part string, n uint64, where string) {
 	s.update(func(b *Beat) {
 		s.places[part] = where
+		b.OnPeer = part == fromPeer && (b.OnPeer || b.Wrong == 0)
 		b.Wrong += n
 		b.Where = strings.Join(slices.Sorted(maps.Values(s.places)), "; ")
 	})

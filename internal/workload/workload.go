@@ -55,6 +55,7 @@ type Beat struct {
 	Batches uint64 // launches or copies whose results were checked
 	Wrong   uint64 // values among them
 	Where   string // the SM, address or link that is at fault
+	OnPeer  bool   // all of them were sent by the other GPU of a pair
 	Rate    float64
 	Unit    string
 }

@@ -1,0 +1,58 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+PREFIX ?= /usr/local
+
+# .ci/tools.sh installs these, for `make kernels`, `make check-kernels` and `make lint`.
+CUDA_OLDEST ?= $(CURDIR)/.tools/cuda12.0
+CUDA_NEWEST ?= $(CURDIR)/.tools/cuda12.9
+GOLANGCI_LINT ?= $(firstword $(wildcard .tools/lint/bin/golangci-lint) golangci-lint)
+export NVCC ?= $(CUDA_OLDEST)/bin/nvcc -I$(CUDA_OLDEST)/targets/x86_64-linux/include
+
+# go-nvml's headers warn of their own deprecated functions.
+export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
+
+.PHONY: build demo test test-race test-nodes fuzz lint kernels check-kernels bench install clean
+
+build:
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/gpush ./cmd/gpush
+
+demo: build
+	bin/gpush --sim scripts/burnin.star
+
+test:
+	go test ./...
+
+test-race:
+	go test -race -short -timeout 30m ./...
+
+# The property test at length: random nodes with random faults.
+NODES ?= 1000
+test-nodes:
+	go test ./internal/run -run TestRandomNodes -timeout 2h -rapid.checks $(NODES) -v
+
+FUZZTIME ?= 10s
+fuzz:
+	grep -r --include='*_test.go' --exclude-dir=.tools -o '^func Fuzz\w*' . | while IFS=': ' read -r file _ name; do \
+		go test "$$(dirname "$$file")" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; done
+
+lint: build
+	go vet ./...
+	$(GOLANGCI_LINT) run ./...
+	bin/gpush lint scripts/*.star scripts/lib/*.star bench/*.star
+
+kernels:
+	cudart/kernels/build.sh cudart/kernels/ptx
+
+check-kernels:
+	PTXAS=$(CUDA_NEWEST)/bin/ptxas cudart/kernels/check.sh
+
+bench: build
+	bench/run.sh bin/gpush
+	go test ./builtins -run '^$$' -bench Launch
+
+install: build
+	deploy/package/install.sh bin/gpush '$(DESTDIR)$(PREFIX)'
+
+clean:
+	rm -rf bin dist
+
+include deploy/deploy.mk

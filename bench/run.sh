@@ -1,0 +1,46 @@
+#!/bin/bash
+# run.sh GPUSH measures gpush on the first GPU, beside each peer that is on PATH:
+# gpu_burn, cuda_memtest, nvbandwidth, cuda-stream (BabelStream) and a python3 with PyTorch.
+set -uo pipefail
+gpush=$(realpath "$1")
+here=$(realpath "$(dirname "$0")")
+export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}
+figures=()
+
+have() { command -v "$1" >/dev/null && echo "running $1" >&2; }
+note() { [[ -z $2 ]] || figures+=("$1=$2"); }
+
+# seconds TIMES COMMAND... prints the mean wall time of a command.
+seconds() {
+	local times=$1 start=$EPOCHREALTIME
+	shift
+	for ((i = 0; i < times; i++)); do "$@" >/dev/null 2>&1 || return; done
+	awk "BEGIN { print ($EPOCHREALTIME - $start) / $times }"
+}
+
+note startup_s "$(seconds 50 "$gpush" -c 'print(1)')"
+note sim_s "$(seconds 1 env -u CUDA_VISIBLE_DEVICES "$gpush" --sim=h100x8 burnin)"
+note sim_week_s "$(seconds 1 env -u CUDA_VISIBLE_DEVICES "$gpush" --sim=h100x8 burnin duration=7d)"
+note three_second_burn_s "$(seconds 1 "$gpush" -c 'stress.burn("3s")')"
+
+if have cuda_memtest; then
+	note cuda_memtest_s "$(cuda_memtest --disable_all --enable_test 1 --num_passes 1 | sed -n 's/.*Test1 finished in \([0-9.]*\) .*/\1/p')"
+fi
+if have cuda-stream; then
+	note babelstream_copy "$(cuda-stream --arraysize $((1 << 28)) --numtimes 20 --gigabytes | awk '$1 == "Copy" { print $2 }')"
+fi
+if have nvbandwidth; then
+	while read -r _ name rate; do
+		note "nvbandwidth_${name/_memcpy/}" "$rate"
+	done < <(nvbandwidth -t {host_to_device,device_to_host}_memcpy_{ce,sm} | grep '^SUM')
+fi
+if have gpu_burn; then
+	# It looks for its kernel in the working directory.
+	note gpu_burn_tflops "$(cd "$(dirname "$(command -v gpu_burn)")" && gpu_burn -tc -stts 1 10 | grep -o '[0-9]* Gflop/s' | awk 'END { if (NR) print $1 / 1000 }')"
+fi
+if python3 -c 'import importlib.util as u; assert u.find_spec("torch")' 2>/dev/null && have python3; then
+	mapfile -t -O ${#figures[@]} figures < <(python3 "$here/torch_gemm.py" 3)
+fi
+
+# Without the driver's cache of compiled PTX, the start is a first start.
+CUDA_CACHE_DISABLE=1 exec "$gpush" "$here/targets.star" "${figures[@]}"

@@ -1,0 +1,32 @@
+"""Prints PyTorch's sustained 8192-cubed rates, as parameters for targets.star."""
+
+import sys
+import time
+
+import torch
+
+N = 8192
+seconds = float(sys.argv[1])
+types = dict(fp8=torch.float8_e4m3fn, bf16=torch.bfloat16, fp16=torch.float16, tf32=torch.float32, fp32=torch.float32, fp64=torch.float64)
+one = torch.ones((), device="cuda")
+
+for name, dtype in types.items():
+    if name == "fp8" and torch.cuda.get_device_capability() < (8, 9):
+        continue
+    torch.backends.cuda.matmul.allow_tf32 = name == "tf32"
+    a, b = (torch.randn(N, N, device="cuda", dtype=torch.float64).to(dtype) for _ in range(2))
+
+    def multiply(times):
+        for _ in range(times):
+            if name == "fp8":
+                torch._scaled_mm(a, b.t(), scale_a=one, scale_b=one, out_dtype=torch.bfloat16)
+            else:
+                a @ b
+        torch.cuda.synchronize()
+        return times
+
+    multiply(1)
+    start, products = time.perf_counter(), 0
+    while time.perf_counter() - start < seconds:
+        products += multiply(16)
+    print(f"torch_{name}={2 * N**3 * products / (time.perf_counter() - start) / 1e12:.1f}")

@@ -1,0 +1,24 @@
+#!/bin/sh
+# Checks that ptx/ is what $NVCC makes of src/, and that $PTXAS assembles each
+# module for every architecture that loads it.
+set -eu
+cd "$(dirname "$0")"
+fresh=$(mktemp -d)
+trap 'rm -rf "$fresh"' EXIT
+./build.sh "$fresh"
+diff -rq ptx "$fresh" || { echo "the PTX is stale: run make kernels" >&2; exit 1; }
+
+assemble() {
+	module=$1
+	shift
+	for arch; do
+		$PTXAS -arch="sm_$arch" -o "$fresh/cubin" "ptx/$module.ptx" 2>"$fresh/log" || { cat "$fresh/log" >&2; exit 1; }
+	done
+	echo "ok $module.ptx: $*"
+}
+for module in memory cores gemm; do
+	assemble $module 60 70 75 80 86 89 90 100 120
+done
+assemble tensor 80 86 89 90 100 120
+assemble fp8 89 90 100 120
+assemble hopper 90a
