@@ -18,7 +18,7 @@ func tableModule() Module {
 	return Module{Pure: true, Members: []Decl{{
 		Sig: `table(rows, columns=None, *, title="")`,
 		Doc: "Lays out rows in aligned columns. " + printsAlone + "For rows that are results, structs or dicts, `columns` picks the fields; " +
-			"without it they are those that hold a single value. For rows that are lists it gives the headings. " +
+			"without it they are those that hold a single value, and over 12 of them run down the page. For rows that are lists it gives the headings. " +
 			"One result or dict alone gets a field to a line.",
 		Example: "table(gpu.devices(), [\"index\", \"name\", \"pci\"])\n" + `table([["bf16", 812.4], ["fp64", None]], ["precision", "TFLOP/s"])`,
 		Impl:    Func(makeTable),
@@ -42,7 +42,8 @@ func makeTable(c *Call) (_ string, err error) {
 			items = append(items, kv)
 		}
 	}
-	if columns == nil {
+	chosen := columns != nil
+	if !chosen {
 		columns = simpleFields(items)
 	}
 	rows := make([][]starlark.Value, len(items))
@@ -51,7 +52,31 @@ func makeTable(c *Call) (_ string, err error) {
 			return "", fmt.Errorf("row %d: %w", i, err)
 		}
 	}
+	if !chosen && len(columns) > max(wideTable, len(rows)) {
+		columns, rows = nil, transpose(columns, rows)
+	}
 	return titled(title, layOut(columns, rows)), nil
+}
+
+// wideTable is the most fields that are laid out side by side unasked.
+const wideTable = 12
+
+// transpose gives each field a line, and each row a column.
+func transpose(columns []starlark.Value, rows [][]starlark.Value) [][]starlark.Value {
+	lines := make([][]starlark.Value, len(columns))
+	for i, heading := range columns {
+		cells := make([]starlark.Value, len(rows))
+		for j, row := range rows {
+			if i < len(row) {
+				cells[j] = row[i]
+			}
+		}
+		lines[i] = []starlark.Value{heading}
+		for _, cell := range cells {
+			lines[i] = append(lines[i], starlark.String(cellText(cell, columnDecimals(cells))))
+		}
+	}
+	return lines
 }
 
 // titled also drops the last newline, which print adds.

@@ -59,6 +59,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		recipesCommand(),
 		reportCommand(), compareCommand(),
+		lintCommand(),
+		testCommand(),
 		versionCommand(),
 	)
 	return root

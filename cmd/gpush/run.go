@@ -90,6 +90,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if len(args) == 0 && !cmd.Flags().Changed("code") && stdinIsTerminal() {
+		return prompt(cmd.Context(), config)
+	}
 	src, args, err := f.source(cmd, args)
 	if err != nil {
 		return err

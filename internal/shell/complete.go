@@ -81,7 +81,11 @@ func (s *session) guessAtEnd(text string) Guess {
 		if i > 0 && (isNameRune(rune(text[i-1])) || text[i-1] == '.') && text[i] != '"' {
 			continue
 		}
-		switch e, _ := dialect().ParseExpr("", text[i:], 0); e.(type) {
+		e, err := dialect().ParseExpr("", text[i:], 0)
+		if err != nil {
+			continue
+		}
+		switch e.(type) {
 		case *syntax.Ident, *syntax.DotExpr, *syntax.CallExpr, *syntax.IndexExpr, *syntax.SliceExpr, *syntax.Literal, *syntax.ListExpr, *syntax.DictExpr:
 			return in.Expr(e)
 		}

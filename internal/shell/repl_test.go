@@ -132,7 +132,7 @@ func TestREPL(t *testing.T) {
 		},
 		"completion": {
 			{"medi\t([7, 8])\r", "7.5\n"}, {"math.sq\t(81)\r", "9.0\n"},
-			{"round(1.26, dig\t1)\r", "1.3\n"}, {"rs = [struct(watts = 3 * 9)]\r1 + rs[0].wa\t\r", "28\n"},
+			{"x = round(1.26, dig\t1); x\r", "1.3\n"}, {"rs = [struct(watts = 3 * 9)]\r1 + rs[0].wa\t\r", "28\n"},
 			{"attempt(int, '7' * 2).va\t\r", "77\n"}, {"'ab'.upp\t()\r", `"AB"`},
 			{"def f(speed): return speed * 2\rf(spe\t44)\r", "88\n"}, {"check.at_\t", "at_least", "at_most"},
 		},

@@ -1,0 +1,30 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"gpush/internal/recipe"
+)
+
+func lintCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "lint PATH...", Short: "Find mistakes in recipes, without a GPU",
+		Long: `Find mistakes in recipes and in all that they load, without a GPU: undefined and
+shadowed names, unknown members and keywords, formats that would fail, broken loads.
+
+PATH is a file, or a directory of *.star files. The exit status is 2 if there is a mistake.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			findings, err := recipe.Lint(cmd.Context(), paths)
+			for _, f := range findings {
+				fmt.Fprintln(cmd.OutOrStdout(), f)
+			}
+			if err == nil && len(findings) > 0 {
+				return exitWith(exitUsage)
+			}
+			return err
+		},
+	}
+}

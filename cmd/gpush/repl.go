@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"gpush/builtins"
+	"gpush/internal/event"
+	"gpush/internal/report"
+	"gpush/internal/run"
+	"gpush/internal/shell"
+)
+
+func stdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
+
+// prompt runs the REPL as one run. SIGINT is the REPL's own: it stops a statement.
+func prompt(ctx context.Context, config run.Config) error {
+	screen := os.Stdout
+	if !term.IsTerminal(int(screen.Fd())) || slices.Contains(config.Report.Paths, "-") {
+		screen = os.Stderr
+	}
+	config.Report.Interactive, config.Report.Quiet, config.Report.Start.Recipe = true, false, "<prompt>"
+	config.Script = func(ctx context.Context, env *builtins.Env, recorder *report.Recorder) error {
+		where := ""
+		if config.Report.Start.Simulated {
+			where = " on a SIMULATED node"
+		}
+		fmt.Fprintf(screen, "gpush %s%s. help() shows the way, Tab completes, Ctrl-D leaves.\n", version, where)
+		return shell.REPL(ctx, env, shell.Terminal{
+			In: os.Stdin, Out: screen, History: historyFile(), Prompting: recorder.SetPrompting,
+			Abandon: func() {
+				_, status := recorder.Close(time.Now(), event.End{Cause: event.Signalled, Signal: int(syscall.SIGINT)})
+				os.Exit(status)
+			},
+		})
+	}
+	_, status, err := run.Run(stopOn(ctx, syscall.SIGTERM), config)
+	if err != nil {
+		return err
+	}
+	return exitWith(status)
+}
+
+func historyFile() string {
+	state := os.Getenv("XDG_STATE_HOME")
+	if state == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return ""
+		}
+		state = filepath.Join(home, ".local", "state")
+	}
+	return filepath.Join(state, "gpush", "history")
+}

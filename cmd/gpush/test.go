@@ -1,0 +1,45 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"gpush/internal/recipe"
+	"gpush/internal/run"
+)
+
+func testCommand() *cobra.Command {
+	var tester recipe.Tester
+	var pattern string
+	cmd := &cobra.Command{
+		Use: "test [PATH...]", Short: "Run test_* functions in *_test.star on simulated nodes",
+		Long: `Run the test_* functions in the *_test.star files under each PATH, or under the
+working directory. A test calls sim.run(recipe, faults=[...]) and asserts on its report.
+
+Exit status: 0 all passed, 1 a test failed, 2 there was none to run.`,
+		RunE: func(cmd *cobra.Command, paths []string) (err error) {
+			if tester.Match, err = regexp.Compile(pattern); err != nil {
+				return fmt.Errorf("--run: %w", err)
+			}
+			if len(paths) == 0 {
+				paths = []string{"."}
+			}
+			tester.Out = cmd.OutOrStdout()
+			err = tester.Test(stopOn(cmd.Context(), syscall.SIGINT, syscall.SIGTERM), paths)
+			if signal, ok := errors.AsType[run.Signal](err); ok {
+				return exitWith(128 + int(signal))
+			}
+			if err == nil && tester.Failed > 0 {
+				return exitWith(exitFailed)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&pattern, "run", "", "run only the tests whose names match `REGEXP`")
+	cmd.Flags().BoolVarP(&tester.Verbose, "verbose", "v", false, "show what passing tests print")
+	return cmd
+}

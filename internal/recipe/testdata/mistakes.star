@@ -1,0 +1,69 @@
+"""Each line that ends in a comment has that finding, and no other line has any."""
+
+load("lib.star", "accept", "helper", "loose")
+load("lib.star", "acept")  ### does not define acept (did you mean accept?)
+load("libs.star", "x")  ### there is no file testdata/libs.star (did you mean lib.star?)
+load("@gpush//lib/burnin.star", "burnin")
+
+slep(1)  ### undefined: slep (did you mean sleep?)
+assert.eq(1, 1)  ### only *_test.star files
+checks = [check for check in []]  ### check shadows the builtin
+for kernel, n in [("mma", 1)]:
+    stress.burn(n, kernel = kernel)
+table = []  ### table shadows the builtin
+max = 3  ### max shadows the builtin
+
+def shadows(gpu, kernel):
+    min = 1
+    check("a", min == 1, gpu = gpu, detail = gpu.name + kernel)
+    return gpu.devices()  ### gpu is the parameter here
+
+gpu.device_count()  ### gpu has no .device_count
+stress.burn(duraton = 1)  ### stress.burn: unknown keyword duraton (did you mean duration?)
+check.at_least("a", 1)  ### missing argument floor
+check("a", True, 1)  ### want at most 2
+check.at_least(*[], **{})
+gpu.reclaim  ### gpu.reclaim is not called
+
+d = gpu.device(0)
+d.alloc("1MiB").fil(0)  ### Buffer has no .fil (did you mean fill?)
+d.alloc("1MiB", type = "f32")  ### Device.alloc: unknown keyword type
+d.name()  ### .name is a value, not a function
+d.health().pcie.widht  ### did you mean width?
+gpu.devices()[0].serail  ### did you mean serial?
+gpu.devices().name  ### its items do
+"a".uper()  ### string has no .uper (did you mean upper?)
+
+for r in stress.burn(1):
+    print(r.tflop)  ### did you mean tflops?
+    print(r.gpu.uid)  ### Device has no .uid
+for r in gpu.devices():
+    print(r.uuid, [e.nme for e in gpu.devices()])  ### did you mean name?
+print(r.anything)
+stress.burn(1, background = True).wait()
+
+either = gpu.device()
+if x:
+    either = struct(tflops = 1)
+print(either.tflops)
+
+helper(1, c = 2)  ### helper: unknown keyword c
+helper()  ### missing argument a
+accept(floor = 1, ceilling = 2)  ### accept: unknown parameter ceilling (did you mean ceiling?)
+burnin(duraton = "1h")  ### did you mean duration?
+loose(anything = 1)
+
+FORMAT = "%5d"
+print("%.2f" % x)  ### unknown conversion %. (Starlark's % and .format take no width
+print(FORMAT % 1)  ### unknown conversion %5
+print("%d%" % 1)  ### format
+print("%s %s" % (1,))  ### not enough arguments
+print("%s" % (1, 2))  ### too many arguments
+print("%s %d%%" % x, "%(a)s" % x, "%s" % [1, 2], 7 % 2)
+print("{:.2f}".format(x))  ### write fmt(
+print("{} {}".format(1))  ### index out of range
+print("{} {a}".format(*x, **x), "{a!r}".format(a = 1))
+print(fmt("{} {:.1f}", 1))  ### too few arguments
+print(fmt("{:.1q}", 1))  ### not a format spec
+print(fmt("%.1f", 1))  ### no {} for its arguments
+print(fmt("{:{w}.1f} {}", w = 5, *x))
