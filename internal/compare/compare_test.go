@@ -22,6 +22,7 @@ type trial struct {
 	day         int
 	speed       map[int]float64
 	failed      []int
+	slowLinks   *int // the GPU that has them
 	gpus        []int
 	edit        func(*event.GPU)
 	duration    string
@@ -60,6 +61,12 @@ func (x trial) record(t testing.TB, paths ...string) *report.Report {
 			rate *= speed
 		}
 		r.Emit(event.Event{Time: now, Check: &event.Check{Name: "results", GPU: &i, Status: status, Detail: "<img src=/x>\x1b", Action: "return it"}})
+		for _, peer := range x.gpus {
+			if peer != i && x.slowLinks != nil {
+				rate := map[bool]float64{false: 370, true: 90}[i == *x.slowLinks || peer == *x.slowLinks]
+				r.Emit(event.Event{Time: now, Record: &event.Record{Name: "peer_copy.matrix", GPU: &i, Peer: &peer, Value: event.Float(rate), Unit: "GB/s"}})
+			}
+		}
 		if !x.noLoad {
 			r.Emit(event.Event{Time: now, Step: &event.Step{ID: i, Name: "stress.burn", GPUs: []int{i}, Done: true, Verified: []int{i}}})
 			r.Emit(event.Event{Time: now, Record: &event.Record{Name: "burn.rate", GPU: &i, Value: event.Float(rate), Unit: "TFLOP/s"}})
@@ -96,6 +103,7 @@ func TestVerdicts(t *testing.T) {
 		"failed":         {[]trial{a, {host: "b", failed: []int{3}}}, 1, "2 nodes, 1 failed, 1 passed"},
 		"one slow GPU":   {[]trial{a, {host: "b", speed: map[int]float64{5: 0.9}}}, 1, "2 nodes, 2 passed; 1 slow GPU"},
 		"half are slow":  {[]trial{a, {host: "b", speed: all(0.88)}}, 1, "2 nodes, 2 passed; 8 slow GPUs"},
+		"slow links":     {[]trial{{host: "a", slowLinks: new(2)}}, 1, "1 node, 1 passed; 1 slow GPU"},
 		"one fast GPU":   {[]trial{a, {host: "b", speed: map[int]float64{5: 1.2}}}, 0, "2 nodes, 2 passed"},
 		"other model":    {[]trial{a, {host: "b", speed: all(0.4), edit: func(g *event.GPU) { g.Name = "A100" }}}, 0, "2 nodes, 2 passed"},
 		"other limit":    {[]trial{a, {host: "b", speed: all(0.7), edit: func(g *event.GPU) { g.PowerLimitW = new(400.0) }}}, 0, "2 nodes, 2 passed"},

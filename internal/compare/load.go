@@ -134,14 +134,21 @@ func digest(path string, r *report.Report) *run {
 		byIndex[g.Index] = &gpu{GPU: g, run: d}
 		d.gpus = append(d.gpus, byIndex[g.Index])
 	}
+	rates := map[report.Figure][]float64{} // a value for each peer
 	for f, span := range r.Figures() {
 		switch g := byIndex[f.GPU]; {
 		case g == nil:
 		case strings.HasSuffix(f.Unit, "/s"):
-			g.figures = append(g.figures, figure{unique.Make(figureID{f.Name, f.Unit}), span[0]})
+			f.Peer = -1
+			rates[f] = append(rates[f], span[0])
 		case f.Name == "temperature.core" && f.Unit == "C":
 			g.temp = new(span[1])
 		}
+	}
+	for f, values := range rates {
+		slices.Sort(values) // by the median, one slow GPU does not make all its peers look slow
+		g := byIndex[f.GPU]
+		g.figures = append(g.figures, figure{unique.Make(figureID{f.Name, f.Unit}), values[len(values)/2]})
 	}
 	for _, g := range d.gpus {
 		slices.SortFunc(g.figures, func(a, b figure) int { return a.id.Value().compare(b.id.Value()) })

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -78,21 +79,23 @@ func (r *Report) timeline() *timeline {
 	}
 	t := &timeline{spanS: max(r.Ended.Sub(r.Started).Seconds(), 1)}
 	var stepS float64
-	var rates [][2]string
+	rates := map[[2]string]int{} // the most points of any GPU, by name and unit
 	for _, s := range r.Series {
 		stepS = max(stepS, s.StepS)
 		g := r.GPU(s.GPU)
 		t.Legend = append(t.Legend, legend{s.GPU, fmt.Sprintf("g%d i%d", s.GPU%8, s.GPU), g != nil && g.Verdict == Fail})
 		for _, l := range s.Lines {
-			// A rate with a point or two is better read in the table.
-			if id := [2]string{l.Name, l.Unit}; strings.Contains(l.Unit, "/") && len(l.filled()) > 2 && !slices.Contains(rates, id) {
-				rates = append(rates, id)
+			if id := [2]string{l.Name, l.Unit}; strings.Contains(l.Unit, "/") {
+				rates[id] = max(rates[id], len(l.filled()))
 			}
 		}
 	}
 	t.Step, t.X, t.Phases = offset(stepS), t.timeTicks(), t.phases(r.Steps)
-	for _, id := range rates {
-		t.addChart(r.Series, "Rate of "+id[0], id[0], id[1])
+	longest := slices.SortedFunc(maps.Keys(rates), func(a, b [2]string) int { return cmp.Or(rates[b]-rates[a], slices.Compare(a[:], b[:])) })
+	for _, id := range longest {
+		if rates[id] > rates[longest[0]]/10 { // a brief one is better read in the table
+			t.addChart(r.Series, "Rate of "+id[0], id[0], id[1])
+		}
 	}
 	t.addChart(r.Series, "Power", linePower, "W")
 	t.addChart(r.Series, "Core temperature", lineTemp, "C")
@@ -233,65 +236,4 @@ func (t *timeline) band(l Line, stepS float64, y func(float64) float64) string {
 		filled = filled[n:]
 	}
 	return b.String()
-}
-
-// harmful tells a slowdown from the reasons that a healthy GPU gives.
-func (s Span) harmful() bool {
-	return strings.HasPrefix(s.Reason, "hw_") || s.Reason == "sw_thermal"
-}
-
-func (s Span) title(gpu int) string {
-	return fmt.Sprintf("GPU %d: %s from %s to %s", gpu, s.Reason, offset(s.FromS), offset(s.ToS))
-}
-
-// slowdowns shades a GPU's harmful spans, but for those already shaded: layers would hide the lines.
-func (t *timeline) slowdowns(s Series, shaded []box) []box {
-	var boxes []box
-	for _, span := range s.Throttle {
-		b := t.box(span.FromS, span.ToS)
-		covers := func(o box) bool { return o.X <= b.X+2 && o.X+o.Width >= b.X+b.Width-2 }
-		if span.harmful() && !slices.ContainsFunc(shaded, covers) && !slices.ContainsFunc(boxes, covers) {
-			b.Y, b.Height, b.Class, b.Title = plotTop, plotHeight, "slowed over", span.title(s.GPU)
-			boxes = append(boxes, b)
-		}
-	}
-	return boxes
-}
-
-func (t *timeline) xids(s Series, y, height float64, labelled bool) []box {
-	var boxes []box
-	free := 0.0
-	for _, xid := range s.Xids {
-		b := box{X: t.x(xid.AtS), Y: y, Height: height}
-		b.Title = view.Join(" ", fmt.Sprintf("GPU %d: Xid %d after %s", s.GPU, xid.Code, offset(xid.AtS)), Repeats{Count: xid.Count}.words())
-		if labelled && b.X >= free {
-			b.Label, free = fmt.Sprintf("Xid %d", xid.Code), b.X+16*charWidth
-		}
-		boxes = append(boxes, b)
-	}
-	return boxes
-}
-
-// addEvents charts what held down each GPU's clocks, and its Xids, in a row of its own.
-func (t *timeline) addEvents(series []Series) {
-	c := &chart{Title: "Throttling and Xids", Unit: "grey is the power cap or a clock setting, which is normal", PlotHeight: rowHeight * float64(len(series))}
-	var slowed []box // drawn last, so on top
-	for i, s := range series {
-		y := plotTop + rowHeight*float64(i)
-		c.Y = append(c.Y, tick{y + rowHeight/2, subject(&s.GPU, nil)})
-		c.Xids = append(c.Xids, t.xids(s, y, rowHeight, true)...)
-		for _, span := range s.Throttle {
-			b := t.box(span.FromS, span.ToS)
-			b.Y, b.Height, b.Class, b.Title = y+4, rowHeight-8, "capped", span.title(s.GPU)
-			if span.harmful() {
-				b.Class = "slowed"
-				slowed = append(slowed, b)
-			} else if span.Reason != "idle" {
-				c.Boxes = append(c.Boxes, b)
-			}
-		}
-	}
-	if c.Boxes = append(c.Boxes, slowed...); len(c.Boxes)+len(c.Xids) > 0 {
-		t.Charts = append(t.Charts, c)
-	}
 }

@@ -79,6 +79,9 @@ func (c Check) Evidence() string {
 	return view.Join(" ", view.Join(": ", measure(c.Check), c.Detail), c.words())
 }
 
+// Evidence is a record's value, without its name.
+func (r Record) Evidence() string { return view.Join(" ", show(r.Value), r.Unit, r.words()) }
+
 func (r Repeats) words() string {
 	switch {
 	case r.Count <= 1:
@@ -131,6 +134,39 @@ func (h *Head) parts(c Check) []string {
 	return parts
 }
 
+// A fault is all the failures of one GPU, or of the node as a whole.
+type fault struct {
+	Checks         []Check
+	Parts, Actions []string // each once
+}
+
+// faults groups failures by GPU, in the order in which those first failed.
+func (h *Head) faults(failures []Check) []*fault {
+	var faults []*fault
+	byGPU := map[int]*fault{}
+	add := func(list *[]string, texts ...string) {
+		for _, s := range texts {
+			if s != "" && !slices.Contains(*list, s) {
+				*list = append(*list, s)
+			}
+		}
+	}
+	for _, c := range failures {
+		f := byGPU[orNode(c.GPU)]
+		if f == nil {
+			f = &fault{}
+			byGPU[orNode(c.GPU)], faults = f, append(faults, f)
+		}
+		f.Checks = append(f.Checks, c)
+		add(&f.Parts, h.parts(c)...)
+		add(&f.Actions, c.Action)
+	}
+	return faults
+}
+
+// Subject names the GPU, or the node.
+func (f *fault) Subject() string { return subject(f.Checks[0].GPU, nil) }
+
 // A note is a skip or a warning that may hold for several GPUs.
 type note struct {
 	Name, Text, Action string
@@ -165,74 +201,4 @@ func (r *Report) notes(status event.Status) []note {
 		}
 	}
 	return notes
-}
-
-// A Figure is a number that a run measured on a GPU, or on the node if GPU is -1.
-type Figure struct {
-	GPU        int
-	Name, Unit string
-}
-
-// Figures returns the range of every number among the checks and records, over all repeats and peers.
-func (r *Report) Figures() map[Figure]Range {
-	figures := map[Figure]Range{}
-	add := func(gpu *int, name, unit string, v event.Value, repeats Repeats) {
-		span := repeats.with(v)
-		if span == nil {
-			return
-		}
-		f := Figure{orNode(gpu), name, strings.TrimPrefix(unit, "°")}
-		if earlier, ok := figures[f]; ok {
-			span = span.union(&earlier)
-		}
-		figures[f] = *span
-	}
-	for _, c := range r.Checks {
-		add(c.GPU, c.Name, c.Unit, c.Value, c.Repeats)
-	}
-	for _, rec := range r.Records {
-		add(rec.GPU, rec.Name, rec.Unit, rec.Value, rec.Repeats)
-	}
-	return figures
-}
-
-// A column is a headline figure.
-type column struct {
-	Title, Unit string
-	name        string
-	worst       int // which end of its Range is shown
-}
-
-// headlines returns the headline figures that the run has, and a row of them for each GPU.
-func (r *Report) headlines() ([]column, [][]string) {
-	figures := r.Figures()
-	columns := slices.DeleteFunc([]column{
-		{"Burn", "TFLOP/s", "burn.rate", 0},
-		{"Power", "W", "burn.power", 0},
-		{"Temp", "C", "temperature.core", 1},
-		{"Memory", "GB/s", "memory.bandwidth", 0},
-		{"Tested", "%", "memory.coverage", 0},
-		{"In", "GB/s", "host_copy.to_gpu", 0},
-		{"Out", "GB/s", "host_copy.from_gpu", 0},
-		{"Peer", "GB/s", "peer_copy.rate", 0},
-	}, func(c column) bool {
-		return !slices.ContainsFunc(r.GPUs, func(g GPU) bool {
-			_, ok := figures[Figure{g.Index, c.name, c.Unit}]
-			return ok
-		})
-	})
-	rows := make([][]string, len(r.GPUs))
-	for i, g := range r.GPUs {
-		for _, c := range columns {
-			cell := "-"
-			if span, ok := figures[Figure{g.Index, c.name, c.Unit}]; ok {
-				cell = short(span[c.worst])
-				if c.Unit == "C" {
-					cell = fmt.Sprintf("%.0f", span[c.worst])
-				}
-			}
-			rows[i] = append(rows[i], cell)
-		}
-	}
-	return columns, rows
 }

@@ -19,7 +19,7 @@ type page struct {
 	*Report
 	Title, Duration string
 
-	Failures []item
+	Faults   []*fault
 	Columns  []column
 	Cells    [][]string
 	Notes    []noteList
@@ -27,13 +27,6 @@ type page struct {
 	Matrix   [][]cell
 	Groups   []*group
 	Phases   [][]string
-}
-
-// An item is a check or a record in words.
-type item struct {
-	event.Check
-	Subject, Evidence, At string
-	Parts                 []string
 }
 
 type noteList struct {
@@ -44,15 +37,16 @@ type noteList struct {
 
 // A group is all that was recorded of a GPU or of the node.
 type group struct {
-	Subject         string
-	GPU             *GPU
-	Checks, Records []item
+	Subject string
+	GPU     *GPU
+	Checks  []Check
+	Records []Record
 }
 
 func (r *Report) html() ([]byte, error) {
 	p := page{
 		Report: r, Title: r.title(), Duration: view.Duration(r.Ended.Sub(r.Started)),
-		Timeline: r.timeline(), Matrix: r.matrix(), Groups: r.groups(),
+		Faults: r.faults(r.findings(event.Fail)), Timeline: r.timeline(), Matrix: r.matrix(), Groups: r.groups(),
 		Notes: []noteList{
 			{"Could not test", event.Error, r.notes(event.Error)},
 			{"Warnings", event.Warn, r.notes(event.Warn)},
@@ -60,9 +54,6 @@ func (r *Report) html() ([]byte, error) {
 		},
 	}
 	p.Columns, p.Cells = r.headlines()
-	for _, c := range r.findings(event.Fail) {
-		p.Failures = append(p.Failures, item{c.Check, subject(c.GPU, c.Peer), c.Evidence(), offset(c.AtS), r.parts(c)})
-	}
 	for _, s := range r.Steps {
 		name, to := s.Name, "never ended"
 		if s.Count > 1 {
@@ -77,6 +68,9 @@ func (r *Report) html() ([]byte, error) {
 }
 
 func offset(s float64) string { return view.Duration(seconds(s)) }
+
+// At says how far into the run the check was made.
+func (c Check) At() string { return offset(c.AtS) }
 
 // Why is Reason without the verdict that begins it.
 func (h *Head) Why() string { return strings.TrimPrefix(h.Reason, h.Headline()+": ") }
@@ -94,14 +88,11 @@ func (r *Report) groups() []*group {
 	}
 	for _, c := range r.Checks {
 		g := groupOf(c.GPU)
-		g.Checks = append(g.Checks, item{Check: c.Check, Evidence: c.Evidence()})
+		g.Checks = append(g.Checks, c)
 	}
 	for _, rec := range r.Records {
 		g := groupOf(rec.GPU)
-		g.Records = append(g.Records, item{
-			Check:    event.Check{Name: rec.Name, Peer: rec.Peer},
-			Evidence: view.Join(" ", show(rec.Value), rec.Unit, rec.words()),
-		})
+		g.Records = append(g.Records, rec)
 	}
 	return groups
 }

@@ -74,7 +74,7 @@ func (r *Report) prometheus() ([]byte, error) {
 	lowest := family("figure_min", "The lowest value of a check or record, in the unit of its label.")
 	highest := family("figure_max", "The highest value of a check or record, in the unit of its label.")
 	for f, span := range r.Figures() {
-		l := labels("name", f.Name, "gpu", gpuLabel(f.GPU), "unit", f.Unit)
+		l := labels("name", f.Name, "gpu", gpuLabel(f.GPU), "peer", gpuLabel(f.Peer), "unit", f.Unit)
 		lowest[l], highest[l] = span[0], span[1]
 	}
 

@@ -31,6 +31,7 @@ type Recorder struct {
 	progress *progress
 	stdout   io.Writer // for print and the summary
 	json     io.Writer // under --report -
+	printed  bool
 	closed   bool
 }
 
@@ -118,6 +119,7 @@ func (p printer) Write(data []byte) (int, error) {
 	if p.progress.quiet || len(data) == 0 {
 		return len(data), nil
 	}
+	p.printed = true
 	p.progress.erase()
 	n, err := p.stdout.Write(data)
 	p.progress.midLine = data[len(data)-1] != '\n'
@@ -216,6 +218,8 @@ func (r *Recorder) print(report *Report) {
 		text = "\n" + report.summary(color)
 	case report.ExitCode == exitUntestable && report.Strict && report.Message == "":
 		r.progress.println(report.Reason)
+	case report.Simulated && r.printed && !r.progress.interactive:
+		r.progress.println("[simulated] no figure here was measured")
 	}
 	_, _ = io.WriteString(r.stdout, text) // the exit status carries the verdict to a reader that has gone
 }

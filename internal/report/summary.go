@@ -106,17 +106,22 @@ func (r *Report) faultLines(color palette) []string {
 		}
 	}
 	lines = append(lines, overflow(len(notes))...)
-	failures := r.findings(event.Fail)
-	for _, c := range failures[:min(len(failures), maxListed)] {
-		lines = append(lines, color.label(c.Status)+view.Line(describe(c)))
-		for _, part := range r.parts(c) {
+	for _, f := range r.faults(r.findings(event.Fail)) {
+		if len(lines) > 0 {
+			lines = append(lines, "")
+		}
+		for _, c := range f.Checks[:min(len(f.Checks), maxListed)] {
+			lines = append(lines, color.label(c.Status)+view.Line(describe(c)))
+		}
+		lines = append(lines, overflow(len(f.Checks))...)
+		for _, part := range f.Parts {
 			lines = append(lines, "      "+view.Line(part))
 		}
-		if c.Action != "" {
-			lines = append(lines, "      Action: "+view.Line(c.Action))
+		for _, action := range f.Actions[:min(len(f.Actions), maxListed)] {
+			lines = append(lines, "      Action: "+view.Line(action))
 		}
 	}
-	return append(lines, overflow(len(failures))...)
+	return lines
 }
 
 func overflow(n int) []string {

@@ -21,7 +21,8 @@ func TestSummaryAndPlainProgress(t *testing.T) {
 	wantText(t, r.stdout.String(),
 		"\n3    fail     0000:30:00.0  1650003  verified  860\n",
 		"\nSKIP  GPUs 0-7 xid.past: the kernel log is unreadable\n",
-		"\nFAIL  GPU 3 burn.results: 4294967296 wrong values (limit 0): all on SM 77\n      GPU 3: NVIDIA H100 80GB HBM3, serial 1650003",
+		"\nFAIL  GPU 3 burn.results: 4294967296 wrong values (limit 0): all on SM 77\nFAIL  GPU 3 to GPU 4",
+		"\n      GPU 3: NVIDIA H100 80GB HBM3, serial 1650003", "\n      GPU 4: NVIDIA",
 		"Action: return the card\n", "\n\nFAIL (simulated): GPU 3 burn.results")
 	wantText(t, r.stderr.String(),
 		"2026-03-01T12:00:00Z [simulated] stress.burn on GPUs 0-7 for 10m\n",
@@ -54,6 +55,11 @@ func TestAnIdleScriptHasNoSummary(t *testing.T) {
 		t.Errorf("stdout:\n%sstderr:\n%s", &r.stdout, &r.stderr)
 	}
 	wantText(t, got.Reason, "ERROR: no luck")
+
+	r = start(t, Options{Start: event.Start{Simulated: true}})
+	fmt.Fprintln(r.Stdout(), 1)
+	r.complete()
+	wantText(t, r.stderr.String(), "[simulated]")
 }
 
 func TestRepeatedFailuresCollapseExceptAtAPrompt(t *testing.T) {

@@ -1,0 +1,83 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpush/internal/event"
+)
+
+// A Figure is a number that a run measured on a GPU or a pair. -1 is no GPU.
+type Figure struct {
+	GPU, Peer  int
+	Name, Unit string
+}
+
+// Figures returns the range of every number among the checks and records, over all repeats.
+func (r *Report) Figures() map[Figure]Range {
+	figures := map[Figure]Range{}
+	add := func(gpu, peer *int, name, unit string, v event.Value, repeats Repeats) {
+		span := repeats.with(v)
+		if span == nil {
+			return
+		}
+		f := Figure{orNode(gpu), orNode(peer), name, strings.TrimPrefix(unit, "°")}
+		if earlier, ok := figures[f]; ok {
+			span = span.union(&earlier)
+		}
+		figures[f] = *span
+	}
+	for _, c := range r.Checks {
+		add(c.GPU, c.Peer, c.Name, c.Unit, c.Value, c.Repeats)
+	}
+	for _, rec := range r.Records {
+		add(rec.GPU, rec.Peer, rec.Name, rec.Unit, rec.Value, rec.Repeats)
+	}
+	return figures
+}
+
+// A column is a headline figure.
+type column struct {
+	Title, Unit string
+	name        string
+	worst       int // which end of its Range is shown
+}
+
+// headlines returns the headline figures that the run has, and a row of them for each GPU.
+func (r *Report) headlines() ([]column, [][]string) {
+	figures := map[Figure]*Range{}
+	for f, span := range r.Figures() {
+		f.Peer = -1
+		figures[f] = figures[f].union(&span)
+	}
+	columns := slices.DeleteFunc([]column{
+		{"Burn", "TFLOP/s", "burn.rate", 0},
+		{"Power", "W", "burn.power", 0},
+		{"Temp", "C", "temperature.core", 1},
+		{"Memory", "GB/s", "memory.bandwidth", 0},
+		{"Tested", "%", "memory.coverage", 0},
+		{"In", "GB/s", "host_copy.to_gpu", 0},
+		{"Out", "GB/s", "host_copy.from_gpu", 0},
+		{"Peer", "GB/s", "peer_copy.rate", 0},
+	}, func(c column) bool {
+		return !slices.ContainsFunc(r.GPUs, func(g GPU) bool {
+			_, ok := figures[Figure{g.Index, -1, c.name, c.Unit}]
+			return ok
+		})
+	})
+	rows := make([][]string, len(r.GPUs))
+	for i, g := range r.GPUs {
+		for _, c := range columns {
+			cell := "-"
+			if span, ok := figures[Figure{g.Index, -1, c.name, c.Unit}]; ok {
+				cell = short(span[c.worst])
+				if c.Unit == "C" {
+					cell = fmt.Sprintf("%.0f", span[c.worst])
+				}
+			}
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	return columns, rows
+}
