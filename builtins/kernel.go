@@ -184,7 +184,7 @@ func (c *Call) newKernel(load func(*device.Device) (*device.Kernel, error)) (*Ke
 }
 
 func kernelType() Module {
-	return Module{Name: "Kernel", Of: reflect.TypeFor[*Kernel](), Doc: "Your own kernel, from `kernel.ptx` or `kernel.cuda`. It cannot run on the simulator.", Members: []Decl{{
+	return Module{Name: "Kernel", Of: reflect.TypeFor[*Kernel](), Doc: "Your own kernel, from `kernel.ptx` or `kernel.cuda`. It cannot run on the simulator.", Loads: true, Members: []Decl{{
 		Sig: "launch(grid, block, args=[], shared=0, wait=True, device=current)",
 		Doc: "Launches the kernel and, if it waits, returns the GPU time as a duration. `grid` and `block` are each an int or up to three. " +
 			"`args` are checked against the kernel's parameters: a Buffer for a pointer, a number, a bool, or bytes for a struct. `shared` is dynamic shared memory.",

@@ -90,7 +90,7 @@ func titled(title, lines string) string {
 // simpleFields returns the keys of rows that have keys, less those of nested values.
 func simpleFields(rows []starlark.Value) []starlark.Value {
 	var keys []starlark.Value
-	seen := map[string]bool{}
+	seen, deep := map[string]bool{}, map[string]bool{}
 	for _, row := range rows {
 		var fields []starlark.Tuple
 		if d, ok := row.(*Device); ok { // its other attributes would start CUDA
@@ -101,12 +101,13 @@ func simpleFields(rows []starlark.Value) []starlark.Value {
 			fields, _ = entriesOf(row)
 		}
 		for _, kv := range fields {
-			if key := kv[0].String(); !seen[key] && !nested(kv[1]) {
+			key := kv[0].String()
+			if deep[key] = deep[key] || nested(kv[1]); !seen[key] {
 				seen[key], keys = true, append(keys, kv[0])
 			}
 		}
 	}
-	return keys
+	return slices.DeleteFunc(keys, func(key starlark.Value) bool { return deep[key.String()] })
 }
 
 func nested(v starlark.Value) bool {

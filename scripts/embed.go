@@ -6,7 +6,7 @@ import (
 	"io/fs"
 )
 
-//go:embed *
+//go:embed *.star lib/*.star
 var files embed.FS
 
 // FS returns the shipped files.
