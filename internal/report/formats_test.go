@@ -45,6 +45,9 @@ func TestSchema(t *testing.T) {
 			t.Error(err)
 		}
 	}
+	if err := validate(contents(t, "testdata/format1.json")); err != nil {
+		t.Error(err)
+	}
 	if validate(strings.Replace(rendered(t, marked, ".json"), `"warn"`, `"fine"`, 1)) == nil {
 		t.Error("the schema accepts an unknown status")
 	}

@@ -107,6 +107,32 @@ func TestOpen(t *testing.T) {
 	}
 }
 
+func TestCutSeries(t *testing.T) {
+	whole := strings.TrimSpace(rendered(t, burnReport(t, time.Minute, true), ".json"))
+	var r Report
+	if err := decode(cutSeries([]byte(whole)), &r, &r.Format); err != nil || r.Series != nil || len(r.Steps) != 1 {
+		t.Errorf("%d series, %d steps, %v", len(r.Series), len(r.Steps), err)
+	}
+	for _, text := range []string{whole[:len(whole)-100], strings.TrimSuffix(whole, "\n}") + ",\n  \"checks\": [\n  ]\n}"} {
+		if string(cutSeries([]byte(text))) != text {
+			t.Errorf("cut a text that ends in %q", text[len(text)-30:])
+		}
+	}
+}
+
+// The fixtures are a simulated burn-in with faults on GPU 1. Every later gpush
+// must open them as they are: never write them anew.
+func TestFormat1StillOpens(t *testing.T) {
+	for _, path := range []string{"testdata/format1.json", "testdata/format1.jsonl"} {
+		r := mustOpen(t, path)
+		if r.Verdict != Fail || r.GPU(0).Verdict != Pass || r.GPU(1).Verdict != Fail || !r.GPU(0).LoadVerified || len(r.Problems) > 0 {
+			t.Errorf("%s: %+v", path, r.Head)
+		}
+		wantText(t, r.Summary(), "burnin on node7", "SM 77", "serial "+r.GPU(1).Serial, "TFLOP/s")
+		wantText(t, rendered(t, r, ".html"), "Rate of stress.burn", "_thermal from", "GPU 1: Xid 48 after", "Peer copies")
+	}
+}
+
 func FuzzJournal(f *testing.F) {
 	journal := passingJournal(f)
 	f.Add([]byte(journal))

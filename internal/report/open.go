@@ -21,7 +21,7 @@ const maxFileBytes = 64 << 20
 // Open reads a .json report or a .jsonl journal, even one cut short. An error names the file.
 func Open(path string) (*Report, error) { return open(path, true) }
 
-// OpenBrief is Open for a reader of many reports that has no use for their Series.
+// OpenBrief is Open for a reader of many reports that has no use for their Series, which it may leave out.
 func OpenBrief(path string) (*Report, error) { return open(path, false) }
 
 func open(path string, withSeries bool) (*Report, error) {
@@ -57,24 +57,25 @@ func read(path string, withSeries bool) (*Report, error) {
 	if extension(path) == ".jsonl" {
 		return replay(data)
 	}
-	r := &Report{}
-	if withSeries {
-		err = decode(data, r, &r.Format)
-	} else {
-		err = decode(data, &struct {
-			*Report
-			Series skipped `json:"series"`
-		}{Report: r}, &r.Format)
+	if !withSeries {
+		data = cutSeries(data)
 	}
-	if err != nil {
+	r := &Report{}
+	if err := decode(data, r, &r.Format); err != nil {
 		return nil, err
 	}
 	return r, r.validate()
 }
 
-type skipped struct{}
-
-func (skipped) UnmarshalJSON([]byte) error { return nil }
+// cutSeries drops the series, over half of a report, unparsed. It leaves alone
+// a file that is cut short, or in which they are not laid out last as JSON does.
+func cutSeries(data []byte) []byte {
+	head, series, found := bytes.Cut(data, []byte(",\n  \"series\": ["))
+	if !found || !bytes.HasSuffix(series, []byte("\n  ]\n}")) || bytes.Contains(series, []byte("\n  \"")) {
+		return data
+	}
+	return append(head, '}')
+}
 
 // decode reads data into v, of which format is a field. A newer format is named even if it does not fit v.
 func decode[T any](data []byte, v *T, format *int) error {

@@ -71,10 +71,8 @@ func (s *screen) erase() {
 }
 
 func (s *screen) erasure() string {
-	if s.drawn == 0 {
-		return ""
-	}
-	code := fmt.Sprintf("\r\x1b[%dA\x1b[J", s.drawn)
+	// Line by line: tmux takes one erasure from the top left for a cleared screen, and saves it.
+	code := strings.Repeat("\r\x1b[2K\x1b[A\x1b[2K", s.drawn)
 	s.drawn = 0
 	return code
 }

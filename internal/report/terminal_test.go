@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -106,13 +105,13 @@ func onTerminal(t *testing.T, cols, rows uint16, f func(*run)) string {
 
 // settled plays the erasures in output, and returns what stays on the terminal.
 func settled(t *testing.T, output string, cols, rows int) string {
-	erasure, shown := regexp.MustCompile(`\r\x1b\[(\d+)A\x1b\[J`), ""
+	erasure, shown := regexp.MustCompile(`(\r\x1b\[2K\x1b\[A\x1b\[2K)+`), ""
 	for {
 		at := erasure.FindStringSubmatchIndex(output)
 		if at == nil {
 			return shown + output
 		}
-		n, _ := strconv.Atoi(output[at[2]:at[3]])
+		n := strings.Count(output[at[0]:at[1]], "\r")
 		lines := strings.SplitAfter(shown+output[:at[0]], "\n")
 		for _, line := range lines[len(lines)-1-n:] {
 			if len(line) > cols || n >= rows {
