@@ -33,11 +33,8 @@ type identity struct{ host, name string }
 func (g *gpu) slot() identity { return identity{g.run.Host, cmp.Or(g.PCI, strconv.Itoa(g.Index))} }
 
 func (g *gpu) id() identity {
-	switch {
-	case g.UUID == "":
+	if g.UUID == "" {
 		return g.slot()
-	case g.run.simulated: // simulated nodes may share their UUIDs
-		return identity{g.run.Host, g.UUID}
 	}
 	return identity{name: g.UUID}
 }

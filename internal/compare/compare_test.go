@@ -176,6 +176,11 @@ func TestViews(t *testing.T) {
 	}
 }
 
+func TestGroupsNameTheParametersThatDiffer(t *testing.T) {
+	f := fleet(t, trial{host: "a", duration: "1h"}, trial{host: "b", duration: "2h", gpus: []int{0, 1}})
+	wantText(t, f.Text(), "H100 at 700 W, burnin duration=1h, 8 GPUs Figure", "burnin duration=2h, 2 GPUs: too few to compare")
+}
+
 func TestACardIsFollowedToAnotherHost(t *testing.T) {
 	f := fleet(t, trial{host: "a"}, trial{host: "b", cards: "a", day: 1})
 	if len(f.Changes) != 8 || f.Groups[0].GPUs != 8 {

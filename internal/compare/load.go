@@ -201,11 +201,10 @@ func history(runs []*run) []*run {
 	return kept
 }
 
-// sameRun tells copies from distinct runs of one host that started together, as simulated ones do.
+// sameRun tells copies from distinct runs of one host that started together.
 func (r *run) sameRun(o *run) bool {
-	stem := func(r *run) string { return strings.TrimSuffix(r.File, filepath.Ext(r.File)) }
 	if r.Unfinished || o.Unfinished { // a killed run's .json holds nothing but its start
-		return r.Recipe == o.Recipe && (!r.simulated || stem(r) == stem(o))
+		return r.Recipe == o.Recipe
 	}
 	return r.setup == o.setup && r.Reason == o.Reason && slices.EqualFunc(r.gpus, o.gpus, func(a, b *gpu) bool {
 		return a.UUID == b.UUID && slices.Equal(a.figures, b.figures)

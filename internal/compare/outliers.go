@@ -2,10 +2,14 @@ package compare
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"math"
 	"slices"
 	"unique"
+
+	"gpush/internal/event"
+	"gpush/internal/report/view"
 )
 
 // An outlier lies so far below the median that a normal spread would put a GPU
@@ -19,12 +23,13 @@ const (
 
 // A Group is GPUs of one model and power limit that ran one recipe with the same parameters.
 type Group struct {
-	Model       string   `json:"model"`
-	PowerLimitW float64  `json:"power_limit_w"` // 0 if unknown
-	Recipe      string   `json:"recipe"`
-	Params      string   `json:"params"`
-	GPUs        int      `json:"gpus"`
-	Spreads     []Spread `json:"figures"`
+	Model       string       `json:"model"`
+	PowerLimitW float64      `json:"power_limit_w"` // 0 if unknown
+	Recipe      string       `json:"recipe"`
+	Params      event.Params `json:"params"`
+	GPUs        int          `json:"gpus"`
+	Spreads     []Spread     `json:"figures"`
+	distinction string       // the parameters in which other groups of its recipe differ
 }
 
 // A Spread is how one rate is distributed in a Group.
@@ -79,7 +84,8 @@ func outliers(gpus []*gpu) ([]Group, []Outlier) {
 				values[f.id.Value()] = append(values[f.id.Value()], f.value)
 			}
 		}
-		group := Group{Model: l.model, PowerLimitW: l.powerLimitW, Recipe: l.setup.Value().recipe, Params: l.setup.Value().params, GPUs: len(like[l])}
+		group := Group{Model: l.model, PowerLimitW: l.powerLimitW, Recipe: l.setup.Value().recipe, GPUs: len(like[l])}
+		_ = json.Unmarshal([]byte(l.setup.Value().params), &group.Params) // digest encoded them
 		spreads := map[figureID]Spread{}
 		for _, id := range slices.SortedFunc(maps.Keys(values), figureID.compare) {
 			spreads[id] = spread(id, values[id])
@@ -94,9 +100,30 @@ func outliers(gpus []*gpu) ([]Group, []Outlier) {
 			}
 		}
 	}
+	distinguish(groups)
 	slices.SortStableFunc(groups, func(a, b Group) int { return b.GPUs - a.GPUs })
 	slices.SortStableFunc(found, func(a, b Outlier) int { return cmp.Compare(b.BelowPct, a.BelowPct) })
 	return groups, found
+}
+
+func distinguish(groups []Group) {
+	first, varies := map[[2]string]event.Value{}, map[[2]string]bool{}
+	for _, g := range groups {
+		for name, value := range g.Params {
+			param := [2]string{g.Recipe, name}
+			if _, seen := first[param]; !seen {
+				first[param] = value
+			}
+			varies[param] = varies[param] || value != first[param]
+		}
+	}
+	for i, g := range groups {
+		for _, name := range slices.Sorted(maps.Keys(g.Params)) {
+			if varies[[2]string{g.Recipe, name}] {
+				groups[i].distinction = view.Join(" ", groups[i].distinction, name+"="+g.Params[name].String())
+			}
+		}
+	}
 }
 
 // spread judges by the faster half alone. Faults only slow a GPU, so up to half may be faulty without moving the floor.

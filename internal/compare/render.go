@@ -19,6 +19,7 @@ var fleetPage string
 
 const (
 	maxRows  = 200 // of a table on the terminal
+	maxCell  = 80  // characters
 	maxQuiet = 50  // nodes up to which those that passed are listed there too
 	maxHosts = 12  // named for one odd version
 )
@@ -45,12 +46,18 @@ func cardHead(more ...string) []string { return append([]string{"Node", "GPU", "
 // findings returns the tables that have a row, the most urgent last.
 func (f *Fleet) findings() []table {
 	changes := table{Title: "Changes since an earlier run", Head: cardHead("What", "Before", "After", "Since (UTC)")}
+	rates := map[Card][]Change{}
 	for _, c := range f.Changes {
-		after := c.After
 		if c.Pct != nil {
-			after += fmt.Sprintf(" (%+.1f%%)", *c.Pct)
+			rates[c.Card] = append(rates[c.Card], c)
 		}
-		changes.add(c.cells(c.What, c.Before, after, view.When(c.Since))...)
+	}
+	for _, c := range f.Changes {
+		if all := rates[c.Card]; c.Pct == nil {
+			changes.add(c.cells(c.What, c.Before, c.After, view.When(c.Since))...)
+		} else if c == slices.MinFunc(all, func(a, b Change) int { return cmp.Compare(*a.Pct, *b.Pct) }) {
+			changes.add(c.cells(worstOf(c.What, len(all)), c.Before, fmt.Sprintf("%s (%+.1f%%)", c.After, *c.Pct), view.When(c.Since))...)
+		}
 	}
 	odd := table{Title: "Odd versions", Head: []string{"What", "Version", "Usual", "Model", "Where"}}
 	for _, o := range f.Odd {
@@ -61,8 +68,15 @@ func (f *Fleet) findings() []table {
 		problems.add(p)
 	}
 	slow := table{Title: "Outliers", Head: cardHead("Figure", "Value", "Like GPUs", "Below")}
+	low := map[Card]int{}
 	for _, o := range f.Outliers {
-		slow.add(o.cells(o.Figure, quantity(o.Value, o.Unit), quantity(o.Median, o.Unit), fmt.Sprintf("%.1f%%", o.BelowPct))...)
+		low[o.Card]++
+	}
+	for _, o := range f.Outliers {
+		if n := low[o.Card]; n > 0 {
+			slow.add(o.cells(worstOf(o.Figure, n), quantity(o.Value, o.Unit), quantity(o.Median, o.Unit), fmt.Sprintf("%.1f%%", o.BelowPct))...)
+		}
+		delete(low, o.Card)
 	}
 	earlier := table{Title: "Failed earlier and not retested", Head: cardHead("Check", "Found", "Report")}
 	for _, x := range f.NotRetested {
@@ -75,6 +89,14 @@ func (f *Fleet) findings() []table {
 		}
 	}
 	return slices.DeleteFunc([]table{changes, odd, problems, slow, earlier, failures}, func(t table) bool { return t.Rows == nil })
+}
+
+// worstOf names the figure that stands for n: a slow GPU is slow in most of them.
+func worstOf(figure string, n int) string {
+	if n == 1 {
+		return figure
+	}
+	return fmt.Sprintf("%s (worst of %d)", figure, n)
 }
 
 func (o Odd) where() string {
@@ -102,7 +124,7 @@ func (g Group) Title() string {
 	if g.PowerLimitW > 0 {
 		title += " at " + quantity(g.PowerLimitW, "W")
 	}
-	title = view.Join(", ", title, g.Recipe, view.Count(g.GPUs, "GPU"))
+	title = view.Join(", ", title, view.Join(" ", g.Recipe, g.distinction), view.Count(g.GPUs, "GPU"))
 	if g.GPUs < minGroup {
 		title += ": too few to compare"
 	}
@@ -136,6 +158,11 @@ func (f *Fleet) Text() string {
 		rows := t.Rows[:min(len(t.Rows), maxRows)]
 		if t.Head != nil {
 			rows = slices.Concat([][]string{t.Head}, rows)
+		}
+		for _, row := range rows {
+			for i := range len(row) - 1 { // one long cell would push the last column away in every row
+				row[i] = view.Clip(row[i], maxCell)
+			}
 		}
 		fmt.Fprintf(&b, "%s\n  %s\n", view.Line(t.Title), strings.Join(view.Table(rows), "\n  "))
 		if len(t.Rows) > maxRows {
