@@ -226,14 +226,17 @@ type Bar struct {
 	Low                bool // it holds an outlier
 }
 
+// Left is where the histogram starts: at least a tenth below Max, so that noise looks like noise.
+func (s Spread) Left() float64 { return min(s.Min, 0.9*s.Max) }
+
 // Histogram returns the bars that are not empty. One GPU among thousands stays visible.
 func (s Spread) Histogram() []Bar {
 	const bins, width, height, least = 40, 6, 56, 4
 	bars, tallest := make([]Bar, bins), 0
 	for _, v := range s.sorted {
 		i := bins / 2
-		if s.Max > s.Min {
-			i = min(max(int(bins*(v-s.Min)/(s.Max-s.Min)), 0), bins-1)
+		if s.Max > s.Left() {
+			i = min(max(int(bins*(v-s.Left())/(s.Max-s.Left())), 0), bins-1)
 		}
 		bars[i].X, bars[i].Low = i*width, bars[i].Low || s.Floor != nil && v < *s.Floor
 		bars[i].GPUs++

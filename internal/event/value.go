@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"strconv"
@@ -61,6 +62,13 @@ func (v Value) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON implements json.Unmarshaler. data must be valid JSON.
 func (v *Value) UnmarshalJSON(data []byte) error {
+	if bytes.HasPrefix(data, []byte("[")) || bytes.HasPrefix(data, []byte("{")) { // equal however they were indented
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, data); err != nil {
+			return err
+		}
+		data = compact.Bytes()
+	}
 	if v.json = string(data); v.json == "null" {
 		v.json = ""
 	}
