@@ -166,8 +166,15 @@ func unrolledType() Module {
 // A Kernel is a user's own, as a script sees it.
 type Kernel struct {
 	object
-	low  *device.Kernel
-	args []device.Arg // kept between launches, to spare the allocation
+	low *device.Kernel
+	// in takes a launch's arguments, since allocating is most of what a launch costs us.
+	in struct {
+		grid, block dim
+		args        kernelArgs
+		shared      Size
+		wait        bool
+		device      *Device
+	}
 }
 
 func (k *Kernel) String() string { return "<Kernel: " + k.low.Signature() + ">" }
@@ -201,16 +208,11 @@ func kernelType() Module {
 }
 
 func launch(k *Kernel, c *Call) (*time.Duration, error) {
-	// One struct, so that the destinations cost one allocation.
-	var in struct {
-		grid, block dim
-		args        kernelArgs
-		shared      Size
-		wait        bool
-		device      *Device
-	}
-	in.args = k.args[:0]
-	defer func() { clear(in.args); k.args = in.args }() // or it would keep the buffers reachable
+	in := &k.in
+	defer func() {
+		clear(in.args) // or they would keep the buffers reachable
+		in.args, in.device = in.args[:0], nil
+	}()
 	if err := c.Unpack(&in.grid, &in.block, &in.args, &in.shared, &in.wait, &in.device); err != nil {
 		return nil, err
 	}

@@ -101,7 +101,9 @@ func (c *Call) Convert(v starlark.Value, dst any) error {
 		return fmt.Errorf("got %s, want 0 or more", v)
 	case *time.Duration:
 		return unpackDuration(v, dst)
-	case *string, *bool, *starlark.Value, *starlark.Callable, starlark.Unpacker:
+	case starlark.Unpacker:
+		return dst.Unpack(v)
+	case *string, *bool, *starlark.Value, *starlark.Callable:
 		return starlark.UnpackArg(v, dst)
 	}
 	to := reflect.ValueOf(dst).Elem()
@@ -186,6 +188,10 @@ func (s *Size) Unpack(v starlark.Value) (err error) {
 		*(*uint64)(s), err = units.ParseSize(string(v))
 		return err
 	case starlark.Int:
+		if n, ok := v.Int64(); ok && n >= 0 { // without reflection, for a kernel launch's sake
+			*s = Size(n)
+			return nil
+		}
 		return unpackInt(v, (*uint64)(s), 0, math.MaxInt64)
 	case starlark.Float:
 		if !(v == 0 || v >= 1 && v < math.MaxInt64) { //nolint:staticcheck // this form catches NaN

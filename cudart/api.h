@@ -26,6 +26,7 @@ typedef struct lt_layout_st *lt_layout;
 typedef struct lt_preference_st *lt_preference;
 
 #define CONSTANTS(X) \
+	X(CUDA_ERROR_NOT_READY, 600) \
 	X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
 	X(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705) \
 	X(CU_CTX_MAP_HOST, 8) \
@@ -142,6 +143,7 @@ typedef struct lt_preference_st *lt_preference;
 	X(cuStreamDestroy_v2, (s), cu_stream s) \
 	X(cuEventCreate, (e, flags), cu_event *e, unsigned flags) \
 	X(cuEventRecord, (e, s), cu_event e, cu_stream s) \
+	X(cuEventQuery, (e), cu_event e) \
 	X(cuEventSynchronize, (e), cu_event e) \
 	X(cuEventElapsedTime, (ms, start, end), float *ms, cu_event start, cu_event end) \
 	X(cuEventDestroy_v2, (e), cu_event e)

@@ -129,6 +129,8 @@ type Stream interface {
 type Event interface {
 	// Sync sleeps, without spinning, until the stream has reached the event.
 	Sync() error
+	// Reached reports, without waiting, whether it has. One never recorded has.
+	Reached() (bool, error)
 	// Since is the GPU time from start to this event. Both have been reached.
 	Since(start Event) (time.Duration, error)
 	Close() error

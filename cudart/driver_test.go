@@ -111,6 +111,9 @@ func exercise(t *testing.T, d Device) {
 		l := Launch{Function: must(m.Function("echo", 60000)), Grid: Dim{X: 2, Y: 3}, Block: Dim{4, 0, 5}, Shared: 60000, Params: params, Repeat: 2}
 		start, end := must(c.NewEvent()), must(c.NewEvent())
 		ok(errors.Join(s.Record(start), s.Launch(l), s.Record(end), end.Sync()))
+		if !must(end.Reached()) {
+			t.Error("an event that was waited for is not reached")
+		}
 		raw, got := make([]byte, 32), make([]uint32, 8)
 		ok(errors.Join(c.Read(raw, out), binary.Read(bytes.NewReader(raw), binary.LittleEndian, got)))
 		if want := []uint32{2, 3, 1, 4, 1, 5, 60000, 77}; !slices.Equal(got, want) || must(end.Since(start)) <= 0 {
@@ -126,7 +129,7 @@ func exercise(t *testing.T, d Device) {
 		if _, err := m.Function("absent", 0); CodeOf(err) != NotFound {
 			t.Errorf("an unknown kernel gave %v", err)
 		}
-		if _, err := c.Load("// PTX\n.target sm_60"); err == nil || !strings.Contains(err.Error(), ".version") {
+		if _, err := c.Load(strings.Replace(echoPTX, "ret;", "bogus;", 1)); CodeOf(err) != InvalidPTX || !strings.Contains(err.Error(), "bogus") {
 			t.Errorf("bad PTX gave %v", err)
 		}
 		ok(errors.Join(s.Sync(), start.Close(), end.Close(), m.Unload()))

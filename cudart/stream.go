@@ -124,6 +124,14 @@ func (e *event) Sync() error {
 	return e.check("cuEventSynchronize", C.go_cuEventSynchronize(e.scope, e.handle))
 }
 
+func (e *event) Reached() (bool, error) {
+	status := C.go_cuEventQuery(e.scope, e.handle)
+	if status == C.CUDA_ERROR_NOT_READY {
+		return false, nil
+	}
+	return status == 0, e.check("cuEventQuery", status)
+}
+
 func (e *event) Since(start Event) (time.Duration, error) {
 	from, ok := start.(*event)
 	if !ok {

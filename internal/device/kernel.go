@@ -56,6 +56,9 @@ func (d *Device) LoadPTX(ctx context.Context, source, name string) (*Kernel, err
 	if _, err := cudart.FindEntry(source, name); err != nil {
 		return nil, err
 	}
+	if source = strings.TrimPrefix(source, "\ufeff"); !strings.Contains(source, ".version") { // the driver would call it an invalid image
+		return nil, errors.New("the PTX has no .version: start it with lines such as .version 7.0, .target sm_60 and .address_size 64")
+	}
 	// The space keeps the driver from taking the text for machine code, whose sizes it would trust.
 	program := cudart.Program{Kernel: name, PTX: source, Image: " " + source}
 	return d.newKernel(ctx, func(*session) (cudart.Program, error) { return program, nil })
@@ -182,18 +185,23 @@ func (d *Device) launchAside(ctx context.Context, l cudart.Launch) error {
 
 // makeRoom loads the kernel, and waits until the queue can take it.
 func (k *Kernel) makeRoom(ctx context.Context, d *Device, shared int) error {
-	if l := k.loaded[d.session]; l != nil && shared <= l.shared && d.session.queued%window != window-1 {
-		return nil
-	}
-	return d.in(ctx, func(s *session) error {
-		if err := k.allow(s, shared); err != nil || s.queued%window != window-1 {
+	if l := k.loaded[d.session]; l == nil || shared > l.shared {
+		if err := d.in(ctx, func(s *session) error { return k.allow(s, shared) }); err != nil {
 			return err
 		}
-		if s.queued > window {
-			if err := s.mark.Sync(); err != nil {
-				return err
-			}
+	}
+	s := d.session
+	if s.queued%window != window-1 {
+		return nil
+	}
+	reached, err := s.mark.Reached()
+	if err != nil {
+		return d.explain(ctx, err)
+	}
+	if !reached {
+		if err := d.run(ctx, s.mark.Sync); err != nil {
+			return err
 		}
-		return s.stream.Record(s.mark)
-	})
+	}
+	return d.explain(ctx, s.stream.Record(s.mark))
 }

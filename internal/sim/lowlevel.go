@@ -115,14 +115,19 @@ func (c *gpuContext) PoolStats() (allocated, reserved uint64, err error) {
 
 func (c *gpuContext) PoolTrim() error { return c.keepSpare(0) }
 
+const syncDepth cudart.Limit = 3
+
 // limitRange gives a limit's first value and the most that it can be set to.
 func (c *gpuContext) limitRange(l cudart.Limit) (initial, most uint64) {
 	r := [...][2]uint64{{1024, 512 << 10}, {8650752, math.MaxUint32}, {8 << 20, c.gpu.memoryBytes}, {2, 24}, {2048, 1 << 20},
-		{64, 128}, {0, uint64(c.gpu.persistingL2Bytes())}}[l]
+		{64, 128}, {uint64(c.gpu.l2Bytes / 16 * 3), uint64(c.gpu.persistingL2Bytes())}}[l]
 	return r[0], r[1]
 }
 
 func (c *gpuContext) Limit(l cudart.Limit) (uint64, error) {
+	if l == syncDepth && c.gpu.capability >= 90 {
+		return 0, &cudart.Error{Call: "cuCtxGetLimit", Code: cudart.UnsupportedLimit, Text: "limit is not supported on this architecture"}
+	}
 	value, set := c.limits[l]
 	if !set {
 		value, _ = c.limitRange(l)

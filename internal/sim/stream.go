@@ -127,6 +127,10 @@ func (c *gpuContext) NewEvent() (cudart.Event, error) {
 func (e *event) Sync() error  { return e.ctx.waitUntil("cuEventSynchronize", e.at) }
 func (e *event) Close() error { return e.ctx.enter("cuEventDestroy") }
 
+func (e *event) Reached() (bool, error) {
+	return !e.at.After(e.ctx.node.clock.Now()), e.ctx.enter("cuEventQuery")
+}
+
 func (e *event) Since(start cudart.Event) (time.Duration, error) {
 	return e.at.Sub(start.(*event).at), e.ctx.enter("cuEventElapsedTime")
 }

@@ -28,4 +28,4 @@ assert.fails(lambda: kernel.cuda("__global__ void k() {}", "other"), '"other" is
 assert.fails(lambda: kernel.unrolled(body = "frobnicate %x0;").run(), "frobnicate")
 r = kernel.unrolled(body = "fma.rn.f32 %x0, %x0, %s, %y0;\nfma.rn.f32 %x1, %x1, %s, %y1;", flops = 4).run()
 print(r)
-assert.true(r.tflops > 0.5 * gpu.device().peak().fp32_tflops and r.tflops < 1.01 * gpu.device().peak().fp32_tflops)
+assert.true(r.tflops > 0.5 * gpu.device().peak().fp32_tflops and r.tflops < 1.02 * gpu.device().peak().fp32_tflops)

@@ -166,6 +166,7 @@ assert.fails(lambda: b.copy_from(dev.alloc(4), size = 5), "in the source")
 ---
 # The pool
 dev = gpu.device()
+dev.sync()  # makes the context, without which there is nothing to reclaim
 dev.reclaim()
 before = dev.allocator_stats()
 b = dev.alloc("256MiB")

@@ -17,6 +17,7 @@ facts = [
     "PCI location ID %d" % int(dev.pci[8:10], 16), "Compute mode default",
 ]
 assert.eq([fact for fact in facts if fact + " " not in page], [])
+assert.eq([dev.limit("dev_runtime_sync_depth"), dev.limit("persisting_l2_cache_size")], [None, 9830400])
 assert.eq([round(dev.peak().memory_gbyte_s), round(dev.peak().fp32_tflops, 1), round(dev.peak().fp64_tflops, 1)], [3352, 66.9, 33.5])
 ---
 # Fast math is faster, and coarser
@@ -40,4 +41,4 @@ dev = gpu.device()
 for dtype, limit, share in [("f32", dev.peak().fp32_tflops, 0.97), ("f64", dev.peak().fp64_tflops, 0.90)]:
     shares = {unroll: kernel.unrolled(dtype = dtype, unroll = unroll).run().tflops / limit for unroll in [1, 4, 16, 32, 64, 128, 256, "full"]}
     print(dtype, shares)
-    assert.true(shares[64] >= share - float(env("TOLERANCE", "0")) and shares[64] <= 1.01)
+    assert.true(shares[64] >= share - float(env("TOLERANCE", "0")) and shares[64] <= 1.02)

@@ -25,7 +25,7 @@ ECHO = """
     ret;
 }"""
 dev = gpu.device()
-k = kernel.ptx(ECHO.replace("\n", "\r\n"), "echo")
+k = kernel.ptx("\ufeff" + ECHO.replace("\n", "\r\n"), "echo")
 assert.eq([k.name, str(k), k.ptx.split()], ["echo", "<Kernel: echo(u64, f64, f32, u32, u8, 8 bytes)>", ECHO.split()])
 rest = [2, 0.5, -1, True, b"\1\0\0\0\2\0\0\0"]
 for out in [dev.alloc(56, "u32"), host.alloc(56, dtype = "u32")]:
@@ -74,7 +74,8 @@ out.free()
 refused("has been freed")
 
 assert.fails(lambda: kernel.ptx(ECHO, "ecko"), "the source has echo")
-assert.fails(lambda: kernel.ptx(ECHO.replace(".version 7.0", ""), "echo"), r"(?s)cuModuleLoadDataEx.*\.version")
+assert.fails(lambda: kernel.ptx(ECHO.replace(".version 7.0", ""), "echo"), "has no .version")
+assert.fails(lambda: kernel.ptx(ECHO.replace("ret;", "bogus;"), "echo"), "(?s)cuModuleLoadDataEx.*bogus")
 assert.fails(lambda: kernel.ptx(ECHO + "\0", "echo"), "NUL")
 assert.fails(lambda: kernel.cuda("", "k", defines = {"-I/": 1}), "want a macro's name")
 r = kernel.unrolled(body = "ex2.approx.f32 %x0, %x0;", flops = 1, trips = 100).run()

@@ -5,7 +5,7 @@
 // address 0000:1N:00.0, and CUDA_VISIBLE_DEVICES applies. Memory, copies and
 // memsets are real. Kernels write nothing, except one called echo, which stores
 // its grid, block and shared size as seven 32-bit words and then the rest of
-// its arguments at the address that is its first.
+// its arguments at the address that is its first. PTX with the word bogus does not compile.
 //
 // cuInit reads these variables:
 //

@@ -161,8 +161,8 @@ int cuMemsetD32Async(uint32_t *p, uint32_t v, size_t n, stream *s) { ON_STREAM(s
 
 int cuModuleLoadDataEx(char **m, const char *image, unsigned n, unsigned *options, void **values) {
 	IN_CONTEXT;
-	if (strstr(image, ".version")) return *m = strdup(image), 0;
-	if (n == 2 && options[0] == 5 && options[1] == 6) snprintf(values[0], (size_t)values[1], "ptxas fatal: Missing .version directive\n");
+	if (!strstr(image, "bogus")) return *m = strdup(image), 0;
+	if (n == 2 && options[0] == 5 && options[1] == 6) snprintf(values[0], (size_t)values[1], "ptxas error: Not a name of any known instruction: 'bogus'\n");
 	return INVALID_PTX;
 }
 
@@ -205,6 +205,7 @@ int cuStreamSynchronize(stream *s) { ON_STREAM(s); return 0; }
 int cuStreamDestroy_v2(stream *s) { ON_STREAM(s); free(s); return 0; }
 int cuEventCreate(struct timespec **e, unsigned flags) { IN_CONTEXT; *e = calloc(1, sizeof **e); return 0; }
 int cuEventRecord(struct timespec *e, stream *s) { ON_STREAM(s); return clock_gettime(CLOCK_MONOTONIC, e); }
+int cuEventQuery(struct timespec *e) { IN_CONTEXT; return e->tv_sec && !strcmp(hang.call, "cuEventSynchronize") ? 600 : 0; }
 int cuEventSynchronize(struct timespec *e) { IN_CONTEXT; return 0; }
 int cuEventDestroy_v2(struct timespec *e) { IN_CONTEXT; free(e); return 0; }
 
