@@ -46,8 +46,19 @@ func (k Kernel) PTX() string {
 	return string(header) + entry + k.Name + "(" + string(body)
 }
 
-// Threads is the size of every kernel's blocks, except Chase's.
+// Threads is the size of most kernels' blocks.
 const Threads = 256
+
+// ThreadsOf is the size of a kernel's blocks.
+func ThreadsOf(kernel string) uint32 {
+	switch kernel {
+	case MemChase:
+		return 1
+	case WideCopy:
+		return 1024
+	}
+	return Threads
+}
 
 // Encode lays out a struct of this package, or a slice of numbers, as the GPU does.
 func Encode[T any](v T) []byte {

@@ -14,6 +14,7 @@ const (
 	MemVerify  = "mem_verify"
 	MemRewrite = "mem_rewrite" // verifies one pattern and writes the next
 	MemCopy    = "mem_copy"
+	WideCopy   = "wide_copy"
 	LinkCopy   = "link_copy" // from a grid of any size
 	MemTriad   = "mem_triad" // Dst = Src + 3·Src2, in FP64
 	MemChase   = "mem_chase"
@@ -24,7 +25,7 @@ const VectorBytes = 16
 
 // Blocks is the grid with which a Sweep or Move kernel covers size bytes.
 func Blocks(kernel string, size uint64) uint32 {
-	perBlock := uint64(Threads * VectorBytes)
+	perBlock := uint64(ThreadsOf(kernel) * VectorBytes)
 	if kernel == MemVerify {
 		perBlock *= 4
 	}

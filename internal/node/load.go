@@ -64,10 +64,14 @@ func lowest(a, b *float64) *float64 {
 	return a
 }
 
-// add takes a sample that stands for the given time.
-func (l *Load) add(s telemetry.Sample, span time.Duration, steady bool) {
-	l.Samples++
+func (l *Load) addMeans(s telemetry.Sample, steady bool) {
 	l.PowerW, l.SMClockMHz, l.MemoryClockMHz = l.power.add(s.PowerW, steady), l.smClock.add(s.SMClockMHz, steady), l.memoryClock.add(s.MemoryClockMHz, steady)
+}
+
+// add takes a sample that stands for the given time.
+func (l *Load) add(s telemetry.Sample, span time.Duration) {
+	l.Samples++
+	l.addMeans(s, false)
 	l.MaxPowerW, l.PowerLimitW = highest(l.MaxPowerW, s.PowerW), lowest(l.PowerLimitW, s.PowerLimitW)
 	l.TempC, l.MemoryTempC = highest(l.TempC, s.TempC), highest(l.MemoryTempC, s.MemoryTempC)
 	l.PCIeGen, l.PCIeWidth = highest(l.PCIeGen, s.PCIeGen), highest(l.PCIeWidth, s.PCIeWidth)

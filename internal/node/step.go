@@ -10,6 +10,7 @@ import (
 	"gpush/host"
 	"gpush/internal/clock"
 	"gpush/internal/event"
+	"gpush/internal/telemetry"
 	"gpush/internal/worker"
 	"gpush/internal/workload"
 )
@@ -248,7 +249,10 @@ type watcher struct {
 	result           *Result
 	started, sampled time.Time
 	loaded           bool // at the last look
-	planted          bool
+	// steady is the last sample if load ran before it. It counts as under
+	// steady load once the job has outlasted the next one too.
+	steady  *telemetry.Sample
+	planted bool
 }
 
 // earlyNotice is how long a job must have left for a GPU's first wrong value to get
@@ -263,11 +267,17 @@ func (w *watcher) look(ctx context.Context, b workload.Beat, final bool) {
 	}
 	r.addOthers(g.otherProcesses(ctx))
 	g.collectXids(ctx)
+	if w.steady != nil && !final {
+		r.addMeans(*w.steady, true)
+	}
 	if final && r.Samples > 0 {
 		return // the load has ended
 	}
 	r.DroppedReadings += dropped
-	r.add(sample, sample.Time.Sub(w.sampled), w.loaded)
+	r.add(sample, sample.Time.Sub(w.sampled))
+	if w.loaded {
+		w.steady = &sample
+	}
 	w.sampled, w.loaded = sample.Time, b.Batches > 0
 	n.emit(event.Event{Sample: &event.Sample{GPU: g.Index, PowerW: sample.PowerW, TempC: sample.TempC, MemoryTempC: sample.MemoryTempC,
 		SMClockMHz: sample.SMClockMHz, MemoryClockMHz: sample.MemoryClockMHz, Throttle: sample.Throttle}})

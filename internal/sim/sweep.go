@@ -13,6 +13,7 @@ func memoryKernels() map[string]func(*execution) {
 		kernels.MemRewrite: func(x *execution) { x.sweep(true, true, 0.9/2) },
 		kernels.MemDisturb: (*execution).disturb,
 		kernels.MemCopy:    (*execution).copy,
+		kernels.WideCopy:   (*execution).copy,
 		kernels.LinkCopy:   (*execution).copy,
 		kernels.MemTriad:   (*execution).triad,
 		kernels.MemChase:   (*execution).chase,

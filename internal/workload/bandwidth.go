@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"gpush/cudart/kernels"
 )
@@ -32,6 +33,10 @@ func (Bandwidth) Name() string { return "bandwidth" }
 // timings is how many measurements make a median.
 const timings = 5
 
+// settle is the least time for the largest size. The driver wipes memory that
+// was just freed, and for a moment that takes a share of the bandwidth.
+const settle = 1200 * time.Millisecond
+
 // repeats is how often to run an operation on size bytes so that it moves about
 // enough, and the gaps around it do not count.
 func repeats(size, enough uint64) int { return int(min(max(enough/size, 1), 200)) }
@@ -39,7 +44,7 @@ func repeats(size, enough uint64) int { return int(min(max(enough/size, 1), 200)
 // Run implements Spec.
 func (spec Bandwidth) Run(s *Session, r *BandwidthResult) error {
 	v := newVerifier(s.open(s.GPU))
-	for _, name := range []string{kernels.MemCopy, kernels.MemTriad} {
+	for _, name := range []string{kernels.WideCopy, kernels.MemTriad} {
 		v.function(memoryKernel(name), 0)
 	}
 	sizes := spec.Sizes
@@ -58,7 +63,7 @@ func (spec Bandwidth) Run(s *Session, r *BandwidthResult) error {
 		measure := func(m *meter, arrays float64, work func()) float64 {
 			return m.add(arrays*float64(size)*float64(n)/1e9, v.timed(work))
 		}
-		for range timings {
+		for done := 0; done < timings || size == largest && !spec.Plant && !s.over(settle); done++ {
 			seed++
 			ramp := func(factor uint64) kernels.Pattern { return kernels.Pattern{Kind: kernels.Ramp, Seed: factor} }
 			v.fill(c, ramp(seed+1))
@@ -66,7 +71,7 @@ func (spec Bandwidth) Run(s *Session, r *BandwidthResult) error {
 			measure(&write, 1, func() { v.sweep(kernels.MemWrite, b, kernels.Sweep{Write: ramp(seed)}, n) })
 			measure(&read, 1, func() { v.sweep(kernels.MemVerify, b, kernels.Sweep{Expect: ramp(seed)}, n) })
 			wrong += v.collect("read", b.place)
-			rate := measure(&copied, 2, func() { v.move(kernels.MemCopy, a.ptr, b.ptr, 0, size, n) })
+			rate := measure(&copied, 2, func() { v.move(kernels.WideCopy, a.ptr, b.ptr, 0, size, n) })
 			if spec.Plant && seed == 1 {
 				v.flip(a.ptr, 0)
 			}

@@ -120,7 +120,7 @@ func (q *queue) function(k kernels.Kernel, shared int) cudart.Function {
 	return q.functions[k.Name]
 }
 
-// A call is a launch of blocks of kernels.Threads threads.
+// A call is a launch of one of package kernels.
 type call struct {
 	kernel         kernels.Kernel
 	blocks         uint32
@@ -129,13 +129,9 @@ type call struct {
 }
 
 func (q *queue) launch(c call) {
-	threads := uint32(kernels.Threads)
-	if c.kernel.Name == kernels.MemChase {
-		threads = 1
-	}
 	f := q.function(c.kernel, c.shared)
 	q.do(func() error {
-		return q.stream.Launch(cudart.Launch{Function: f, Grid: cudart.Dim{X: c.blocks}, Block: cudart.Dim{X: threads},
+		return q.stream.Launch(cudart.Launch{Function: f, Grid: cudart.Dim{X: c.blocks}, Block: cudart.Dim{X: kernels.ThreadsOf(c.kernel.Name)},
 			Shared: c.shared, Params: c.params, Repeat: c.repeat})
 	})
 }

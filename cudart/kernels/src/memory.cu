@@ -137,6 +137,12 @@ KERNEL __launch_bounds__(THREADS) mem_copy(const Move m) {
   if (i < m.count) m.dst[i] = m.src[i];
 }
 
+// The same in the largest blocks, which is 0.7% faster but finds no room beside a burn.
+KERNEL __launch_bounds__(1024) wide_copy(const Move m) {
+  const u64 i = (u64)blockIdx.x * 1024 + threadIdx.x;
+  if (i < m.count) m.dst[i] = __ldg(m.src + i);
+}
+
 // A copy over a link, from a small grid, so that one the other way fits beside it.
 KERNEL __launch_bounds__(THREADS) link_copy(const Move m) {
   const u64 stride = (u64)gridDim.x * THREADS;
