@@ -57,7 +57,7 @@ func parseFormatSpec(text string) (formatSpec, error) {
 	return s, nil
 }
 
-func (s formatSpec) integer() bool { return s.verb != "" && strings.Contains("bdoxX", s.verb) }
+func (s formatSpec) integer() bool { return strings.ContainsAny(s.verb, "bdoxX") }
 
 func (s formatSpec) format(v starlark.Value) (string, error) {
 	numeric := s.verb != "" && s.verb != "s"

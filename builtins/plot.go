@@ -91,7 +91,7 @@ func coordinates(values []starlark.Value) (xs []float64, timed bool, err error) 
 			}
 			x, ok, timed = time.Time(v).Sub(origin).Seconds(), true, true
 		}
-		if v == starlark.None || !(math.Abs(x) < 1e300) { //nolint:staticcheck // this form catches NaN
+		if v == starlark.None || !(math.Abs(x) < 1e300) { // or NaN
 			x = math.NaN()
 		} else if !ok {
 			return nil, false, fmt.Errorf("item %d: got %s, want a number or None", i, v.Type())

@@ -194,7 +194,7 @@ func (s *Size) Unpack(v starlark.Value) (err error) {
 		}
 		return unpackInt(v, (*uint64)(s), 0, math.MaxInt64)
 	case starlark.Float:
-		if !(v == 0 || v >= 1 && v < math.MaxInt64) { //nolint:staticcheck // this form catches NaN
+		if !finite(float64(v)) || v != 0 && v < 1 || v >= math.MaxInt64 {
 			return fmt.Errorf("got %s, want a number of bytes", v)
 		}
 		*s = Size(v)

@@ -60,7 +60,7 @@ func Lint(ctx context.Context, paths []string) ([]Finding, error) {
 			recipes.lintRoot(name)
 		}
 	}
-	findings := append(recipes.findings, tests.findings...)
+	findings := slices.Concat(recipes.findings, tests.findings)
 	slices.SortStableFunc(findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Col, b.Col))
 	})

@@ -98,13 +98,6 @@ func runTests(t *testing.T, paths ...string) (string, *Tester) {
 	return regexp.MustCompile(` \(\d+\.\ds\)`).ReplaceAllString(out.String(), ""), tester
 }
 
-func TestExampleRepository(t *testing.T) {
-	t.Parallel()
-	if out, tester := runTests(t, "../../examples/ops-repo"); tester.Failed > 0 {
-		t.Error(out)
-	}
-}
-
 func TestTester(t *testing.T) {
 	t.Setenv("RACK", "outside")
 	inDirectory(t, map[string]string{

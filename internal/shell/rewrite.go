@@ -2,6 +2,7 @@ package shell
 
 import (
 	"fmt"
+	"slices"
 
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
@@ -36,34 +37,53 @@ func printPages(resolved *syntax.File) {
 	})
 }
 
-// repeatGuard is the name, which no script can spell, of checkRepeat.
-const repeatGuard = "<repeat>"
+// lengthGuard is the name, which no script can spell, of checkLength.
+const lengthGuard = "<length>"
 
-// guardRepeats passes the n of each [x] * n through checkRepeat, since running
-// out of memory would kill the process without a report.
-func guardRepeats(f *syntax.File) {
+// guardLengths passes the n of [x] * n and the range of list(range(...)) through
+// checkLength, since running out of memory would kill the process without a report.
+func guardLengths(f *syntax.File) {
+	guard := func(e *syntax.Expr, at syntax.Position, times int) {
+		*e = callOf(lengthGuard, at, *e, &syntax.Literal{Token: syntax.INT, TokenPos: at, Value: int64(times)})
+	}
 	syntax.Walk(f, func(n syntax.Node) bool {
-		product, ok := n.(*syntax.BinaryExpr)
-		if !ok || product.Op != syntax.STAR {
-			return true
-		}
-		list, count := product.X, &product.Y
-		if _, ok := list.(*syntax.ListExpr); !ok {
-			list, count = product.Y, &product.X
-		}
-		if list, ok := list.(*syntax.ListExpr); ok {
-			at := product.OpPos
-			length := &syntax.Literal{Token: syntax.INT, TokenPos: at, Value: int64(len(list.List))}
-			*count = callOf(repeatGuard, at, *count, length)
+		switch n := n.(type) {
+		case *syntax.BinaryExpr:
+			if list, ok := n.X.(*syntax.ListExpr); ok && n.Op == syntax.STAR {
+				guard(&n.Y, n.OpPos, len(list.List))
+			} else if list, ok := n.Y.(*syntax.ListExpr); ok && n.Op == syntax.STAR {
+				guard(&n.X, n.OpPos, len(list.List))
+			}
+		case *syntax.CallExpr:
+			if slices.Contains([]string{"list", "tuple", "set", "sorted", "reversed", "enumerate"}, callee(n)) &&
+				len(n.Args) > 0 && callee(n.Args[0]) == "range" {
+				guard(&n.Args[0], n.Lparen, 1)
+			}
 		}
 		return true
 	})
 }
 
-func checkRepeat(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
-	count, _ := starlark.AsFloat(args[0])
-	if length, _ := starlark.AsFloat(args[1]); count*length > maxRepeat {
-		return nil, fmt.Errorf("a list of %.0f items is over the limit of %d: a Buffer's fill() sets many values", count*length, maxRepeat)
+// callee returns f for f(...), and for the REPL's <globals>.f(...).
+func callee(e syntax.Expr) string {
+	if call, ok := e.(*syntax.CallExpr); ok {
+		switch fn := call.Fn.(type) {
+		case *syntax.Ident:
+			return fn.Name
+		case *syntax.DotExpr:
+			return fn.Name.Name
+		}
+	}
+	return ""
+}
+
+func checkLength(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+	n, ok := starlark.AsFloat(args[0])
+	if !ok {
+		n = float64(starlark.Len(args[0]))
+	}
+	if times, _ := starlark.AsFloat(args[1]); n*times > maxLength {
+		return nil, fmt.Errorf("a list of %.0f items is over the limit of %d", n*times, maxLength)
 	}
 	return args[0], nil
 }

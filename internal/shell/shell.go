@@ -49,7 +49,7 @@ type file struct {
 // New returns a shell with no file loaded.
 func New(env *builtins.Env) *Shell {
 	s := &Shell{env: env, predeclared: env.Predeclared(), files: map[string]*file{}, sources: map[string]*Source{}}
-	s.predeclared[repeatGuard] = starlark.NewBuiltin(repeatGuard, checkRepeat)
+	s.predeclared[lengthGuard] = starlark.NewBuiltin(lengthGuard, checkLength)
 	return s
 }
 
@@ -121,7 +121,7 @@ func (s *Shell) compileTree(src *Source, tree *syntax.File, loaders []*Source) (
 		return !s.hasParams
 	})
 	printPages(tree)
-	guardRepeats(tree)
+	guardLengths(tree)
 	program, err := starlark.FileProgram(tree, s.predeclared.Has)
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ const (
 	maxScript    = 1 << 20 // bytes
 	maxNesting   = 1000    // of the syntax tree
 	maxLoadDepth = 50
-	maxRepeat    = 1 << 24 // items in [x] * n
+	maxLength    = 1 << 24 // of [x] * n and list(range(n))
 )
 
 // A Source is the text of one script.

@@ -46,7 +46,7 @@ func TestParseDuration(t *testing.T) {
 
 func TestParseBool(t *testing.T) {
 	testParser(t, ParseBool,
-		map[string]bool{"Yes": true, " TRUE ": true, "on": true, "1": true, "No": false, "off": false, "0": false},
+		map[string]bool{"Yes": true, "TRUE\r\n": true, "on": true, "1": true, "No": false, "off": false, "0": false},
 		map[string]string{"": "not true or false", "maybe": `"maybe"`})
 }
 

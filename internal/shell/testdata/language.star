@@ -24,6 +24,8 @@ x = [0] * (1 << 29) ### "a list of 536870912 items is over the limit"
 ---
 x = (1 << 24) * [0, 1] ### "over the limit"
 ---
+x = list(range(1 << 34)) ### "over the limit"
+---
 print("%.2f" % 1.0) ### "write fmt"
 ---
 print("{:.2f}".format(1.0)) ### "write fmt"

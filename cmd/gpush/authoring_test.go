@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+	"github.com/rogpeppe/go-internal/testscript"
+	"golang.org/x/sys/unix"
+)
+
+// TestAuthoring tries the commands with which recipes are written: lint, test and the prompt.
+func TestAuthoring(t *testing.T) {
+	bin := t.TempDir()
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", bin, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	example, err := filepath.Abs("../../examples/ops-repo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{Dir: "testdata/authoring", Setup: func(env *testscript.Env) error {
+		env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
+		env.Setenv("EXAMPLE", example)
+		return nil
+	}})
+
+	for name, c := range map[string]struct {
+		steps  []string // keys, and then what must appear
+		signal os.Signal
+		status int
+	}{
+		"Ctrl-C stops a workload, and the next one runs": {steps: []string{
+			"print('x' * 3)\rwhile True: stress.burn('1h')\r", "xxx", "", "while", "\x03", "interrupted",
+			"[r.ok for r in stress.burn('1s')]\r", "[True, True]", "\x04", "",
+		}},
+		"a failed check is shown, and decides the status": {steps: []string{"check('a' + 'b', False)\r", "node ab", "exit\r", ""}, status: 1},
+		"completion of devices and results": {steps: []string{
+			"gpu.devices()[1].ind\t + 40\r", "41", "stress.burn('1s', prec\t'fp16')[0].precis\t.upper()\r", `"FP16"`, "quit\r", "",
+		}},
+		"a background job outlives its statement and Ctrl-C": {steps: []string{
+			"job = stress.burn('1m', background = True)\r", "", "print('y' * 3)\rwhile True: pass\r", "yyy", "", "while", "\x03", "interrupted",
+			"[(r.ok, round(r.seconds)) for r in job.wait()]\r", "[(True, 60), (True, 60)]", "\x04", "",
+		}},
+		"SIGTERM at the prompt": {signal: syscall.SIGTERM, status: 143},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			cmd := exec.CommandContext(ctx, filepath.Join(bin, "gpush"), "--sim=h100x2")
+			cmd.Env = []string{"HOME=" + t.TempDir()}
+			terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 100})
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer terminal.Close()
+			var screen []byte
+			for steps := append([]string{"", "gpush> "}, c.steps...); len(steps) > 0; steps = steps[2:] {
+				if _, err := terminal.WriteString(steps[0]); err != nil {
+					t.Fatal(err)
+				}
+				for buf := make([]byte, 4096); !bytes.Contains(screen, []byte(steps[1])); {
+					n, err := terminal.Read(buf)
+					if screen = append(screen, buf[:n]...); err != nil {
+						t.Fatalf("no %q in %q", steps[1], screen)
+					}
+				}
+				_, screen, _ = bytes.Cut(screen, []byte(steps[1]))
+			}
+			if c.signal != nil {
+				_ = cmd.Process.Signal(c.signal)
+			}
+			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != c.status {
+				t.Errorf("got %v, want status %d", cmd.ProcessState, c.status)
+			}
+			if mode, err := unix.IoctlGetTermios(int(terminal.Fd()), unix.TCGETS); err != nil || mode.Lflag&unix.ECHO == 0 {
+				t.Errorf("the terminal was left raw (%v)", err)
+			}
+		})
+	}
+}
