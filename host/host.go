@@ -69,10 +69,10 @@ type Memory struct {
 
 // A PCIDevice is an NVIDIA GPU or NVSwitch on the bus.
 type PCIDevice struct {
-	PCI      string  `json:"pci"`  // "0000:4e:00.0"
-	Kind     string  `json:"kind"` // "gpu" or "nvswitch"
-	DeviceID string  `json:"device_id"`
-	Driver   *string `json:"driver"` // "nvidia", "vfio-pci", or nil if unbound
+	PCI      string  `json:"pci"`       // "0000:4e:00.0"
+	Kind     string  `json:"kind"`      // "gpu" or "nvswitch"
+	DeviceID string  `json:"device_id"` // "2330"
+	Driver   *string `json:"driver"`    // "nvidia", "vfio-pci", or nil if unbound
 	// Initialized says whether the nvidia driver has brought the GPU up, even
 	// if a cgroup hides it from this process; nil if that cannot be told.
 	Initialized *bool `json:"initialized"`

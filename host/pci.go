@@ -29,7 +29,7 @@ func (r *reader) PCIDevices() ([]PCIDevice, error) {
 		if attribute(dir, "vendor") != "0x10de" || linkName(dir, "physfn") != "" { // a virtual function is no card
 			continue
 		}
-		d := PCIDevice{PCI: e.Name(), DeviceID: attribute(dir, "device")}
+		d := PCIDevice{PCI: e.Name(), DeviceID: strings.TrimPrefix(attribute(dir, "device"), "0x")}
 		switch class := attribute(dir, "class"); {
 		case strings.HasPrefix(class, "0x03"):
 			d.Kind = "gpu"

@@ -38,7 +38,7 @@ status=$?
 # compare cannot know of a node that wrote nothing.
 for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
 	if [[ ! -s $dir/$node.json ]]; then
-		echo "$node left no report: $(tail -n 1 -- "$dir/$node.log" 2>/dev/null || echo "it never started, or cannot write to $dir")"
+		echo "ERROR: $node left no report: $(tail -n 1 -- "$dir/$node.log" 2>/dev/null || echo "it never started, or cannot write to $dir")"
 		((status == 1)) || status=3
 	fi
 done

@@ -20,7 +20,7 @@ ip address add 127.0.0.2/8 dev lo # with 127.0.0.1 alone, glibc takes IPv4 for a
 
 die() {
 	echo "FAIL: $*" >&2
-	tail -n 15 "$work"/*.log >&2 2>/dev/null
+	tail -n 8 "$work"/*.log >&2 2>/dev/null
 	exit 1
 }
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# slurm.sh GPUSH runs deploy/slurm on a real Slurm of four simulated nodes. GPU 5 of n3 is faulty.
+# slurm.sh GPUSH runs deploy/slurm on a real Slurm of four simulated GPU nodes, and c1, which has no GPU.
 # shellcheck source=deploy/test/lib.sh
 source "$(dirname "$0")/lib.sh"
 program=$(realpath "$1") deploy=$(realpath "$(dirname "$0")/../slurm")
@@ -13,6 +13,7 @@ cat >gpush <<EOF
 [[ \$1 == compare ]] && exec "$program" "\$@"
 faults=\$(cat "$work/faults/\$SLURMD_NODENAME" 2>/dev/null)
 [[ \$faults == absent ]] && exec no-such-program
+[[ \$faults == no-driver ]] && exec "$program" "\$@"
 [[ \$faults == stuck ]] && exec sleep 600
 exec "$program" --sim \$faults "\$@"
 EOF
@@ -21,7 +22,9 @@ cat >healthcheck <<EOF
 #!/bin/bash
 export SLURM_CONF=$SLURM_CONF GPUSH_HEALTHCHECK_CONF=$GPUSH_HEALTHCHECK_CONF
 "$deploy/healthcheck" 2>>"$work/healthcheck.log"
-echo \$? >"$work/checked.\$SLURMD_NODENAME"
+status=\$?
+echo \$status >"$work/checked.\$SLURMD_NODENAME"
+exit \$status
 EOF
 chmod +x gpush healthcheck
 configure() { printf '%s\r\n' "gpush=$GPUSH" "reports=$work/drains" boot_grace_s=0 "$@" >healthcheck.conf; }
@@ -43,27 +46,30 @@ TaskPlugin=task/none
 MailProg=/bin/true
 KillOnBadExit=1
 SchedulerParameters=batch_sched_delay=0
-NodeName=n[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=1
+SelectType=select/cons_tres
+GresTypes=gpu
+NodeName=n[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=1 Gres=gpu:8
+NodeName=c1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17005 CPUs=1
 PartitionName=all Nodes=ALL Default=YES State=UP
 EOF
+for i in {0..7}; do ln -s /dev/null "gpu$i"; done
+echo "NodeName=n[1-4] Name=gpu File=$work/gpu[0-7]" >gres.conf
+echo no-driver >faults/c1
 
 mungekey --create --keyfile munge.key
 munged --force --socket munge.socket --key-file munge.key --pid-file munged.pid --seed-file munge.seed --log-file munged.log
-start() {
-	slurmctld
-	for node in n1 n2 n3 n4; do slurmd -N $node; done
-}
+slurmctld
+for node in c1 n{1..4}; do slurmd -N "$node"; done
 nodes() { sinfo --noheader --states="$1" --format=%N; }
 are() { [[ $(nodes "$1") == "$2" ]]; }
 reason() { sinfo --noheader --nodes="$1" --format=%E; }
-start
-eventually are idle 'n[1-4]'
+eventually are idle 'c1,n[1-4]'
 
 # The burn-in job.
 reports="$work/it's 100%j \$(reports)"
 burn() {
 	local id
-	id=$(sbatch --parsable --wait --nodelist='n[1-4]' --output=job.log "$deploy/burnin.sbatch" "$reports" "$@") && status=0 || status=$?
+	id=$(sbatch --parsable --wait --nodelist='n[1-4]' --gpus-per-node=8 --output=job.log "$deploy/burnin.sbatch" "$reports" "$@") && status=0 || status=$?
 	dir=$reports/$id output=$(<job.log)
 }
 burn duration=1m
@@ -89,7 +95,7 @@ contains "that node is named" "$output" "n3 left no report"
 echo --fault=remap-failed:gpu=5 >faults/n3
 printf '%s\n' "HealthCheckProgram=$work/healthcheck" HealthCheckInterval=5 >>slurm.conf
 scontrol reconfigure
-for node in n1 n2 n3 n4; do eventually test -s checked.$node; done
+for node in c1 n{1..4}; do eventually test -s "checked.$node"; done
 equal "the health check drains the faulty node alone" "$(nodes drain)" n3
 contains "the reason names the GPU" "$(reason n3)" "GPU 5"
 equal "the report behind it is kept" "$(jq -r .verdict drains/n3-*.json)" fail
@@ -104,15 +110,17 @@ check() {
 	configure "${@:4}"
 	run env -i SLURMD_NODENAME=n1 SLURM_CONF="$SLURM_CONF" GPUSH_HEALTHCHECK_CONF="$GPUSH_HEALTHCHECK_CONF" "$deploy/healthcheck"
 	echo "$output" >>healthcheck.log
-	equal "$1" "$status $([[ $(nodes drain) == *1* ]] && echo drained || echo kept)" "$3"
+	equal "$1" "$status $([[ $(nodes drain) == n*1* ]] && echo drained || echo kept)" "$3"
 	why=$(reason n1)
 	[[ $3 == *kept ]] || scontrol update NodeName=n1 State=RESUME
 }
 check "a hung driver drains an idle node" --fault=nvml-hang "1 drained"
 check "so does a check that never ends" stuck "1 drained" patience_s=1
 check "so does a process left on an idle node" --fault=busy "1 drained"
+check "so does a GPU node without its driver" no-driver "1 drained"
 check "unless the site says otherwise" --fault=busy "0 kept" drain_untestable=No
 check "or the node has just booted" --fault=nvml-hang "0 kept" boot_grace_s=999999999
+check "MIG is no fault" --fault=mig "0 kept"
 check "a missing program drains nothing" absent "0 kept"
 check "nor does a misspelt parameter" "" "0 kept" "args=(health expect_gpu=8)"
 check "an unwritable report directory does not stop a drain" --fault=lost "1 drained" reports=/proc/none
@@ -128,9 +136,27 @@ scontrol update NodeName=n1 State=DRAIN Reason="new fans"
 check "a drained node stays so" --fault=lost "1 drained"
 equal "and keeps the operator's reason" "$why" "new fans"
 
-eventually are idle 'n[1-4]'
+scontrol update NodeName=n3 State=RESUME
+eventually are idle 'c1,n[1-4]'
 sbatch --quiet --nodelist=n1 --output=/dev/null --wrap 'sleep 600'
 eventually are allocated n1
 check "a job's use of the GPUs is no fault" --fault=busy "0 kept"
+cat >both.star <<'EOF'
+load("@gpush//lib/health.star", "health")
+health()
+check.error("site.fabric", "not ready", gpu = 7)
+EOF
+check "but it hides no other error" --fault=busy "1 drained" "args=($work/both.star)"
+contains "which is the reason" "$why" "gpush: ERROR GPU 7 site.fabric"
 check "a failure drains a node that runs a job" --fault=ecc-uncorrectable "1 drained"
 equal "and the job goes on" "$(squeue --noheader --format=%T)" RUNNING
+
+# As a prolog, it keeps a job off a node that has just failed.
+echo "Prolog=$work/healthcheck" >>slurm.conf
+scontrol reconfigure
+echo --fault=lost:gpu=2 >faults/n2
+for node in n2 n4; do sbatch --quiet --nodelist=$node --gpus=8 --output=/dev/null --wrap "touch $work/ran.$node"; done
+eventually test -e ran.n4
+eventually are drained n2
+[[ ! -e ran.n2 ]] || die "the job ran on a failed node"
+contains "a prolog drains with gpush's reason" "$(reason n2)" "GPU 2"
