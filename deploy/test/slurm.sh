@@ -27,6 +27,7 @@ echo \$status >"$work/checked.\$SLURMD_NODENAME"
 exit \$status
 EOF
 chmod +x gpush healthcheck
+ln -s /bin/true prolog
 configure() { printf '%s\r\n' "gpush=$GPUSH" "reports=$work/drains" boot_grace_s=0 "$@" >healthcheck.conf; }
 configure
 
@@ -48,6 +49,7 @@ KillOnBadExit=1
 SchedulerParameters=batch_sched_delay=0
 SelectType=select/cons_tres
 GresTypes=gpu
+Prolog=$work/prolog
 NodeName=n[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=1 Gres=gpu:8
 NodeName=c1 NodeHostname=localhost NodeAddr=127.0.0.1 Port=17005 CPUs=1
 PartitionName=all Nodes=ALL Default=YES State=UP
@@ -76,7 +78,7 @@ burn duration=1m
 equal "a healthy fleet passes" "$status" 0
 
 echo --fault=sm-wrong:gpu=5,sm=77 >faults/n3
-burn
+burn duration=1m
 equal "the job fails with a faulty node" "$status" 1
 equal "each node leaves its report" "$(jq -r '.host.name + "=" + .verdict' "$dir"/*.json | xargs)" "n1=pass n2=pass n3=fail n4=pass"
 equal "the GPUs are distinct" "$(jq -r '.gpus[].uuid' "$dir"/*.json | sort -u | wc -l)" 32
@@ -152,8 +154,7 @@ check "a failure drains a node that runs a job" --fault=ecc-uncorrectable "1 dra
 equal "and the job goes on" "$(squeue --noheader --format=%T)" RUNNING
 
 # As a prolog, it keeps a job off a node that has just failed.
-echo "Prolog=$work/healthcheck" >>slurm.conf
-scontrol reconfigure
+ln -sf healthcheck prolog
 echo --fault=lost:gpu=2 >faults/n2
 for node in n2 n4; do sbatch --quiet --nodelist=$node --gpus=8 --output=/dev/null --wrap "touch $work/ran.$node"; done
 eventually test -e ran.n4
