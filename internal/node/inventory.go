@@ -155,13 +155,33 @@ func (n *Node) visible(ctx context.Context, gpus []*GPU) ([]*GPU, error) {
 		return nil, Untestable(errors.New("CUDA_VISIBLE_DEVICES names a MIG instance: gpush tests whole GPUs, so turn MIG off"))
 	}
 	uuids := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == ' ' })
+	named := len(uuids)
+	if namesAll(uuids, len(gpus)) {
+		return gpus, nil
+	}
 	if slices.ContainsFunc(uuids, func(s string) bool { return !strings.HasPrefix(s, "GPU-") }) {
 		var err error
 		if uuids, err = n.askCUDA(ctx); err != nil {
 			return nil, Untestable(fmt.Errorf("cannot tell which GPUs CUDA_VISIBLE_DEVICES=%s means: %w; %s", value, err, workload.Classify(err).Action))
 		}
 	}
-	return slices.DeleteFunc(gpus, func(g *GPU) bool { return !slices.ContainsFunc(uuids, g.matches) }), nil
+	hidden := func(g *GPU) bool { return !slices.ContainsFunc(uuids, g.matches) }
+	if found := slices.DeleteFunc(slices.Clone(gpus), hidden); len(found) == 0 || len(found) >= named {
+		return found, nil
+	}
+	// One that was granted is missing, and a GPU that will not open has no UUID to tell it by.
+	return slices.DeleteFunc(gpus, func(g *GPU) bool { return hidden(g) && g.openErr == nil }), nil
+}
+
+// namesAll reports whether entries are the numbers below count, as Slurm sets
+// them. CUDA must not be asked then: it leaves a lost GPU out without a word.
+func namesAll(entries []string, count int) bool {
+	for i := range count {
+		if !slices.Contains(entries, strconv.Itoa(i)) {
+			return false
+		}
+	}
+	return len(entries) == count
 }
 
 func (n *Node) askCUDA(ctx context.Context) ([]string, error) {
