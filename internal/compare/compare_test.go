@@ -30,7 +30,7 @@ type trial struct {
 	simulated, noLoad, killed bool
 }
 
-func (x trial) record(t testing.TB, paths ...string) *report.Report {
+func (x trial) record(t testing.TB, paths ...string) {
 	t.Helper()
 	now := time.Date(2026, 3, 1+x.day, 0, 0, 0, 0, time.UTC)
 	r, err := report.NewRecorder(report.Options{Paths: paths, Time: now, Start: event.Start{Host: x.host, Recipe: "burnin", Simulated: x.simulated}})
@@ -72,11 +72,9 @@ func (x trial) record(t testing.TB, paths ...string) *report.Report {
 			r.Emit(event.Event{Time: now, Record: &event.Record{Name: "burn.rate", GPU: &i, Value: event.Float(rate), Unit: "TFLOP/s"}})
 		}
 	}
-	if x.killed {
-		return nil
+	if !x.killed {
+		r.Close(now, event.End{Cause: event.Completed})
 	}
-	done, _ := r.Close(now, event.End{Cause: event.Completed})
-	return done
 }
 
 // fleet compares a directory with a report and a journal of each trial.
@@ -110,7 +108,7 @@ func TestVerdicts(t *testing.T) {
 		"other params":   {[]trial{a, {host: "b", speed: all(0.7), duration: "1h"}}, 0, "2 nodes, 2 passed"},
 		"killed":         {[]trial{a, {host: "b", killed: true}}, 3, "2 nodes, 1 unfinished, 1 passed"},
 		"failed, killed": {[]trial{{host: "b", failed: []int{3}, killed: true}}, 1, "1 node, 1 failed"},
-		"mixed":          {[]trial{a, {host: "b", simulated: true}}, 3, "1 node, 1 passed; 2 files not counted"},
+		"mixed":          {[]trial{a, {host: "b", simulated: true}}, 3, "1 node, 1 passed; 1 file not counted"},
 		"mended":         {[]trial{{host: "a", failed: []int{3}, speed: map[int]float64{3: 0.5}}, {host: "a", day: 1}}, 0, "1 node, 1 passed"},
 		"replaced":       {[]trial{{host: "a", failed: []int{3}}, {host: "a", day: 1, cards: "new"}}, 0, "1 node, 1 passed"},
 		"broke":          {[]trial{a, {host: "a", day: 1, failed: []int{3}}}, 1, "1 node, 1 failed"},
@@ -187,6 +185,15 @@ func TestACardIsFollowedToAnotherHost(t *testing.T) {
 		t.Errorf("%d changes among %d GPUs", len(f.Changes), f.Groups[0].GPUs)
 	}
 	wantText(t, f.Text(), "b 0 Sa0 host a b")
+}
+
+func TestAJournalOfAnotherRunCountsDespiteItsName(t *testing.T) {
+	t.Chdir(t.TempDir())
+	trial{host: "a"}.record(t, "a.json", "copy.jsonl")
+	trial{host: "a", day: 1, failed: []int{3}}.record(t, "a.jsonl")
+	if f := Files([]string{"."}); f.Runs != 2 || f.ExitCode != 1 {
+		t.Errorf("%d runs:\n%s", f.Runs, f.Text())
+	}
 }
 
 func TestFiles(t *testing.T) {

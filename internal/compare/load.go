@@ -83,8 +83,26 @@ func find(paths []string) (files, problems []string) {
 	return slices.Compact(files), problems
 }
 
-// load reads the files on a few cores, and says why it could not read some.
+// load reads the files, and says why it could not read some. A journal is many
+// times as slow to read, so it is passed over if its run's finished report is beside it.
 func load(files []string) (runs []*run, problems []string) {
+	stem := func(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+	isJournal := func(path string) bool { return strings.EqualFold(filepath.Ext(path), ".jsonl") }
+	runs, problems = read(slices.DeleteFunc(slices.Clone(files), isJournal))
+	finished := map[string]time.Time{}
+	for _, r := range runs {
+		if !r.Unfinished {
+			finished[stem(r.File)] = r.Started
+		}
+	}
+	more, moreProblems := read(slices.DeleteFunc(slices.Clone(files), func(path string) bool {
+		started, ok := finished[stem(path)]
+		return !isJournal(path) || ok && report.JournalStartsAt(path, started)
+	}))
+	return append(runs, more...), append(problems, moreProblems...)
+}
+
+func read(files []string) (runs []*run, problems []string) {
 	runs, problems = make([]*run, len(files)), make([]string, len(files))
 	var g errgroup.Group
 	g.SetLimit(min(runtime.GOMAXPROCS(0), 8))

@@ -6,10 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"gpush/internal/event"
 	"gpush/internal/report/view"
@@ -23,6 +26,17 @@ func Open(path string) (*Report, error) { return open(path, true) }
 
 // OpenBrief is Open for a reader of many reports that has no use for their Series, which it may leave out.
 func OpenBrief(path string) (*Report, error) { return open(path, false) }
+
+// JournalStartsAt reports whether the first line of the journal at path starts a run at that time.
+func JournalStartsAt(path string, started time.Time) bool {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO would block
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var first entry
+	return json.NewDecoder(io.LimitReader(f, 4096)).Decode(&first) == nil && first.Start != nil && first.Time.Equal(started)
+}
 
 func open(path string, withSeries bool) (*Report, error) {
 	r, err := read(path, withSeries)
