@@ -42,7 +42,7 @@ func main() { os.Exit(execute()) }
 func execute() int {
 	var err error
 	if len(os.Args) == 2 && os.Args[1] == worker.Command {
-		err = worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: workload.Near})
+		err = worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: workload.Near, Answers: &workload.Answers{}})
 	} else {
 		err = rootCommand().ExecuteContext(context.Background())
 	}

@@ -130,11 +130,11 @@ func ElementDigest(i int, value float64) uint64 {
 	return Mix(math.Float64bits(value) + uint64(i)*golden)
 }
 
-// Digest is a block's digest when its product is d, before the nonce is added.
-func (b Burn) Digest(d []float64) uint64 {
+// ProductDigest is what each copy of D adds to its block's digest.
+func ProductDigest(d []float64) uint64 {
 	var sum uint64
 	for i, value := range d {
 		sum += ElementDigest(i, value)
 	}
-	return sum * uint64(b.Copies)
+	return sum
 }

@@ -6,8 +6,8 @@ package kernels
 import (
 	"bytes"
 	"embed"
-	"encoding/binary"
 	"fmt"
+	"unsafe"
 )
 
 //go:embed ptx/*.ptx
@@ -60,23 +60,17 @@ func ThreadsOf(kernel string) uint32 {
 	return Threads
 }
 
-// Encode lays out a struct of this package, or a slice of numbers, as the GPU does.
-func Encode[T any](v T) []byte {
-	data, err := binary.Append(nil, binary.LittleEndian, v)
-	if err != nil {
-		panic(fmt.Sprintf("kernels: %T: %v", v, err))
-	}
-	return data
-}
+// Encode returns the bytes of a struct of this package. Go and the GPU lay them
+// out alike, on every host that a GPU runs on.
+func Encode[T any](v T) []byte { return bytesOf(&v) }
 
-// Decode is the inverse of Encode for a struct. data must be long enough.
-func Decode[T any](data []byte) T {
-	var v T
-	if _, err := binary.Decode(data, binary.LittleEndian, &v); err != nil {
-		panic(fmt.Sprintf("kernels: %T: %v", v, err))
-	}
+// Decode is the inverse of Encode. data must be long enough.
+func Decode[T any](data []byte) (v T) {
+	copy(bytesOf(&v), data[:unsafe.Sizeof(v)])
 	return v
 }
+
+func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }
 
 const golden = 0x9E3779B97F4A7C15
 

@@ -1,7 +1,6 @@
 package kernels
 
 import (
-	"encoding/binary"
 	"math"
 
 	"gpush/cudart"
@@ -35,21 +34,3 @@ type BlockResult struct {
 
 // BlockResultSize is the size of a BlockResult on the GPU.
 const BlockResultSize = 40
-
-// DecodeBlockResult reads a BlockResult, without Decode's reflection: there are
-// thousands to a launch.
-func DecodeBlockResult(b []byte) BlockResult {
-	le := binary.LittleEndian
-	return BlockResult{le.Uint64(b), le.Uint32(b[8:]), le.Uint32(b[12:]), le.Uint32(b[16:]), le.Uint32(b[20:]),
-		le.Uint32(b[24:]), math.Float64frombits(le.Uint64(b[32:]))}
-}
-
-// Append is the inverse of DecodeBlockResult.
-func (r BlockResult) Append(b []byte) []byte {
-	le := binary.LittleEndian
-	b = le.AppendUint64(b, r.Digest)
-	for _, x := range [...]uint32{r.Nonce, r.Wrong, r.SMStart, r.SMEnd, r.Index, 0} {
-		b = le.AppendUint32(b, x)
-	}
-	return le.AppendUint64(b, math.Float64bits(r.Got))
-}

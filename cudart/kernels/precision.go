@@ -65,6 +65,15 @@ func (p Precision) Append(b []byte, x float64) []byte {
 	return binary.LittleEndian.AppendUint16(b, bits)[:len(b)+p.Size()]
 }
 
+// Bytes is Append for many values.
+func (p Precision) Bytes(values []float64) []byte {
+	b := make([]byte, 0, len(values)*p.Size()+1)
+	for _, x := range values {
+		b = p.Append(b, x)
+	}
+	return b
+}
+
 // Values is the inverse of Append, for finite numbers.
 func (p Precision) Values(b []byte) []float64 {
 	values := make([]float64, len(b)/p.Size())

@@ -34,6 +34,7 @@ type GPU struct {
 	powerLimitW *float64
 	openErr     error
 
+	xidEvents atomic.Bool // the driver delivers them
 	condemned atomic.Bool // a wrong value of its own is on record
 
 	mu         sync.Mutex
@@ -44,7 +45,7 @@ type GPU struct {
 	excuse     time.Time // until when an Xid of the application kind is our own doing
 	worker     *worker.Worker
 	guests     []*worker.Worker // every worker that may have a context here
-	strangers  map[int]bool     // the PIDs seen while gpush had no context here
+	mine       map[int]bool     // of each PID that NVML listed last, whether it is gpush's
 	ownContext bool
 	userKernel bool
 }

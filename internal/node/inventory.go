@@ -160,6 +160,9 @@ func (n *Node) visible(ctx context.Context, gpus []*GPU) ([]*GPU, error) {
 		return gpus, nil
 	}
 	if slices.ContainsFunc(uuids, func(s string) bool { return !strings.HasPrefix(s, "GPU-") }) {
+		if i := slices.IndexFunc(gpus, func(g *GPU) bool { return g.openErr != nil }); i >= 0 {
+			return nil, Untestable(fmt.Errorf("cannot tell which GPUs CUDA_VISIBLE_DEVICES=%s means, since CUDA numbers them without %v (%w); name them by UUID", value, gpus[i], gpus[i].openErr))
+		}
 		var err error
 		if uuids, err = n.askCUDA(ctx); err != nil {
 			return nil, Untestable(fmt.Errorf("cannot tell which GPUs CUDA_VISIBLE_DEVICES=%s means: %w; %s", value, err, workload.Classify(err).Action))

@@ -79,7 +79,7 @@ func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check 
 		if b.OnPeer {
 			c.GPU, c.Peer = c.Peer, c.GPU
 		}
-		c.Detail = fmt.Sprintf("GPU %d to GPU %d: %s", *c.GPU, *c.Peer, b.Where)
+		c.Detail = fmt.Sprintf("%s, from GPU %d to GPU %d", b.Where, *c.GPU, *c.Peer)
 		c.Action = "reseat both cards and their bridge or baseboard, and check the IOMMU and ACS settings; if it recurs, return them"
 	case s.Local && b.Wrong > 0:
 		c.Detail = "between the host and the GPU: " + b.Where

@@ -66,6 +66,7 @@ type peerOutcome = Outcome[workload.PeerCopyResult]
 type peerRun struct {
 	*step
 	gpus     []*GPU
+	culprits []*GPU // that took the worker down, and are left out from then on
 	spec     workload.PeerCopy
 	worker   *worker.Worker
 	pairs    []Pair
@@ -109,7 +110,9 @@ func (r *peerRun) round(ctx context.Context, round []int) {
 		return
 	}
 	cause := r.outcomes[fallen[0]].err
-	explained := r.probe(ctx, endsOf(involved...))
+	culprits := r.probe(ctx, endsOf(involved...))
+	r.culprits = append(r.culprits, culprits...)
+	explained := len(culprits) > 0
 	for _, i := range fallen {
 		r.attempt(ctx, []int{i})
 		judge(ctx, r.step, r.spec, &r.outcomes[i])
@@ -127,7 +130,7 @@ func (r *peerRun) attempt(ctx context.Context, round []int) {
 	clock.Each(r.node.Clock, round, func(_, i int) {
 		pair, o, spec := r.pairs[i], &r.outcomes[i], r.spec
 		*o = peerOutcome{Result: Result{GPU: pair.From, Peer: pair.To}}
-		if o.err = cmp.Or(pair.From.whyDown(), pair.To.whyDown(), err); o.err == nil {
+		if o.err = cmp.Or(r.whyOut(pair.From), r.whyOut(pair.To), err); o.err == nil {
 			spec.Peer = pair.To.UUID
 			attempt(ctx, r.step, r.worker, spec, o, worker.Patience)
 		}
@@ -135,9 +138,16 @@ func (r *peerRun) attempt(ctx context.Context, round []int) {
 			o.Figures.Link = &link
 		}
 		if o.err != nil && ctx.Err() == nil && !pair.To.Valid(ctx) {
-			o.err = cmp.Or(pair.To.whyDown(), o.err)
+			o.err = cmp.Or(r.whyOut(pair.To), o.err)
 		}
 	})
+}
+
+func (r *peerRun) whyOut(g *GPU) error {
+	if slices.Contains(r.culprits, g) || g.whyDown() != nil {
+		return downError(g.String() + " has failed")
+	}
+	return nil
 }
 
 func (r *peerRun) ensureWorker(ctx context.Context) error {
@@ -149,7 +159,7 @@ func (r *peerRun) ensureWorker(ctx context.Context) error {
 	}
 	uuids := []string{}
 	for _, g := range r.gpus {
-		if g.whyDown() == nil {
+		if r.whyOut(g) == nil {
 			g.otherProcesses(ctx) // notes who was there before us
 			uuids = append(uuids, g.UUID)
 		}

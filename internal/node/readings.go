@@ -44,7 +44,9 @@ type Health struct {
 	telemetry.Health
 	Processes []telemetry.Process `json:"processes"` // other than gpush's own
 	Xids      []Xid               `json:"xids"`      // since the run began
-	Error     *string             `json:"error"`     // why the GPU could not be read
+	// XidEvents says whether the driver delivers Xids here; if not, Xids is empty for want of them.
+	XidEvents bool    `json:"xid_events"`
+	Error     *string `json:"error"` // why the GPU could not be read
 }
 
 // Health reads the counters and flags. Where the GPU cannot be reached every
@@ -58,6 +60,7 @@ func (g *GPU) Health(ctx context.Context) (Health, error) {
 		h.Processes = g.otherProcesses(ctx)
 	}
 	h.Xids = g.xidsSince(ctx, time.Time{})
+	h.XidEvents = g.xidEvents.Load()
 	return h, context.Cause(ctx)
 }
 
@@ -101,6 +104,7 @@ func (g *GPU) SetUserKernel(running bool) {
 
 func (g *GPU) collectXids(ctx context.Context) {
 	codes, _ := read(ctx, g, func() ([]int, error) { return g.device.Xids() })
+	g.xidEvents.Store(codes != nil)
 	now := g.node.Clock.Now()
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -128,7 +132,7 @@ func (g *GPU) xidsSince(ctx context.Context, t time.Time) []Xid {
 
 // otherProcesses lists the processes on the GPU that are not gpush's. In a
 // container NVML may give the host's PIDs, so each of our contexts that matches
-// none accounts for one process that was not there before we were.
+// none accounts for one process that was not there at the last look.
 func (g *GPU) otherProcesses(ctx context.Context) []telemetry.Process {
 	ours := g.ownPIDs()
 	all, _ := read(ctx, g, func() ([]telemetry.Process, error) { return g.device.Processes() })
@@ -138,26 +142,22 @@ func (g *GPU) otherProcesses(ctx context.Context) []telemetry.Process {
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if len(ours) == 0 {
-		g.strangers = map[int]bool{}
-		for _, p := range all {
-			g.strangers[p.PID] = true
-		}
-		return all
-	}
-	listed := len(all)
-	all = slices.DeleteFunc(all, func(p telemetry.Process) bool { return slices.Contains(ours, p.PID) })
-	if len(all) < listed {
-		return all // NVML's PIDs are ours too
-	}
+	known := g.mine
+	g.mine = map[int]bool{}
 	unmatched := len(ours)
-	return slices.DeleteFunc(all, func(p telemetry.Process) bool {
-		if g.strangers[p.PID] || unmatched == 0 {
-			return false
+	for _, p := range all {
+		if g.mine[p.PID] = known[p.PID] || slices.Contains(ours, p.PID); g.mine[p.PID] {
+			unmatched--
 		}
-		unmatched--
-		return true
-	})
+	}
+	hostPIDs := !slices.ContainsFunc(all, func(p telemetry.Process) bool { return slices.Contains(ours, p.PID) })
+	for _, p := range all {
+		if _, seen := known[p.PID]; hostPIDs && !seen && unmatched > 0 {
+			g.mine[p.PID] = true
+			unmatched--
+		}
+	}
+	return slices.DeleteFunc(all, func(p telemetry.Process) bool { return g.mine[p.PID] })
 }
 
 func (g *GPU) ownPIDs() []int {

@@ -127,10 +127,10 @@ func Run[R any](ctx context.Context, n *Node, p Plan, gpus []*GPU, spec func(*GP
 // warmPatience is enough for a worker that already has its context.
 const warmPatience = 5 * time.Second
 
-// probe has each GPU's own worker do a trifle, and reports whether one hung, was
-// lost or faulted, which it records. Lesser errors are left to the workload.
-func (s *step) probe(ctx context.Context, gpus []*GPU) (culprit bool) {
-	failed := make([]bool, len(gpus))
+// probe has each GPU's own worker do a trifle, and returns those that hung,
+// were lost or faulted, which it records. Lesser errors are left to the workload.
+func (s *step) probe(ctx context.Context, gpus []*GPU) (culprits []*GPU) {
+	failed := make([]*GPU, len(gpus))
 	clock.Each(s.node.Clock, gpus, func(i int, g *GPU) {
 		patience := worker.Patience
 		if g.warm() {
@@ -142,11 +142,12 @@ func (s *step) probe(ctx context.Context, gpus []*GPU) (culprit bool) {
 		}
 		o := Outcome[struct{}]{Result: Result{GPU: g}}
 		attempt(ctx, s, w, workload.Probe{}, &o, patience)
-		if failed[i] = o.err != nil && (!w.Alive() || g.whyDown() != nil); failed[i] {
+		if o.err != nil && (!w.Alive() || g.whyDown() != nil) {
+			failed[i] = g
 			judge(ctx, s, workload.Probe{}, &o)
 		}
 	})
-	return slices.Contains(failed, true)
+	return slices.DeleteFunc(failed, func(g *GPU) bool { return g == nil })
 }
 
 // A downError is why a GPU is given no more work. A check has said so already.

@@ -87,6 +87,16 @@ func (es extents) bytes() []byte {
 	return data
 }
 
+// view is bytes for a caller that will not change them.
+func (es extents) view() []byte {
+	if len(es) == 1 {
+		if l, ok := es[0].content.(*literal); ok {
+			return l.bytes[es[0].at:][:es[0].size]
+		}
+	}
+	return es.bytes()
+}
+
 func (es extents) word(offset uint64) uint64 {
 	var word [8]byte
 	es.cut(offset, 8).read(word[:])

@@ -56,7 +56,7 @@ func (d device) enter(call string) error {
 		if !strings.EqualFold(f.call, call) {
 			continue
 		}
-		if f.skip--; f.skip < 0 {
+		if f.skip--; f.skip < 0 && -f.skip <= f.times {
 			if code := cudart.Code(f.code); code.Sticky() {
 				d.sticky = code
 			}

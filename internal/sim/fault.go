@@ -60,12 +60,12 @@ const (
 // faultKeys gives each kind's keys, besides at.
 func faultKeys() map[faultKind]string {
 	return map[faultKind]string{
-		smWrong: "gpu sm", nan: "gpu", noWork: "gpu", stuckBit: "gpu offset bit", alias: "gpu", slow: "gpu factor",
+		smWrong: "gpu sm", nan: "gpu", noWork: "gpu times", stuckBit: "gpu offset bit", alias: "gpu", slow: "gpu factor",
 		thermal: "gpu for", powerBrake: "gpu for", powerLimit: "gpu factor", eccFew: "gpu", eccStorm: "gpu", eccUncorrectable: "gpu",
 		sramThreshold: "gpu", remapPending: "gpu", remapFailed: "gpu", needsReset: "gpu", xid: "gpu code", oldXid: "gpu code",
 		hang: "gpu", lost: "gpu", missing: "gpu", vfio: "gpu", pcieWidth: "gpu width", pcieGen: "gpu gen", pcieReplays: "gpu",
 		hostCorrupt: "gpu", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer", busy: "gpu", mig: "gpu",
-		cudaError: "gpu call code skip", nvmlError: "gpu", badSensor: "gpu", counterReset: "gpu",
+		cudaError: "gpu call code skip times", nvmlError: "gpu", badSensor: "gpu", counterReset: "gpu",
 		initFails: "code", nvmlHang: "", noKernelLog: "",
 	}
 }
@@ -92,7 +92,7 @@ type fault struct {
 	offset                                uint64
 	factor                                float64
 	call                                  string
-	skip                                  int // calls that succeed first
+	skip, times                           int // calls that succeed first, and then fail
 }
 
 // parseFault reads KIND[:key=value,...] for a node of count GPUs of model m.
@@ -104,7 +104,7 @@ func parseFault(spec string, m model, count int) (fault, error) {
 		return fault{}, fmt.Errorf("no such fault: want one of %s", strings.Join(FaultKinds(), ", "))
 	}
 	keys := append(strings.Fields(list), "at")
-	f := fault{kind: kind, length: clock.Forever, sm: 77 % m.sms, offset: 5 << 30, bit: 3, factor: 0.5, width: 8, gen: m.pcieGen - 1, peer: every, call: "cuLaunchKernel"}
+	f := fault{kind: kind, length: clock.Forever, sm: 77 % m.sms, offset: 5 << 30, bit: 3, factor: 0.5, width: 8, gen: m.pcieGen - 1, peer: every, call: "cuLaunchKernel", times: 1 << 30}
 	f.code = map[faultKind]int{xid: 31, oldXid: 79, initFails: 802, cudaError: 999}[kind]
 	if keys[0] != "gpu" {
 		f.gpu = every
@@ -161,6 +161,8 @@ func (f *fault) set(key, value string, m model, count int) (err error) {
 		return number(&f.gen, 1, m.pcieGen)
 	case "skip":
 		return number(&f.skip, 0, 1<<30)
+	case "times":
+		return number(&f.times, 1, 1<<30)
 	case "call":
 		f.call = value
 	case "at":

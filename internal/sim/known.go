@@ -42,19 +42,19 @@ func (x *execution) finish(k kernels.Known, right kernels.BlockResult, spoil fun
 		if sm == k.PlantSM || bad != nil && int(sm) == bad.sm && int(block) < x.gpu.sms {
 			spoil(&r)
 		}
-		data = r.Append(data)
+		data = append(data, kernels.Encode(r)...)
 	}
 	x.store(k.Results, literalOf(data))
 }
 
 func (x *execution) burn(b kernels.Burn) {
 	k, n := kernels.Decode[kernels.Known](x.Params), x.gpu.node
-	operands := x.load(k.Operands, kernels.OperandBytes).bytes()
+	operands := x.load(k.Operands, kernels.OperandBytes).view()
 	key := productKey{b.Precision, crc32.ChecksumIEEE(operands)}
 	p, cached := n.products[key]
 	if !cached {
 		p.d = kernels.Product(b.Precision, operands)
-		p.digest = kernels.Burn{Copies: 1}.Digest(p.d)
+		p.digest = kernels.ProductDigest(p.d)
 		n.products[key] = p
 	}
 	right := kernels.BlockResult{Digest: p.digest * uint64(b.Copies)}

@@ -66,7 +66,8 @@ func (s *stream) Launch(l cudart.Launch) error {
 	if err := s.ctx.enter("cuLaunchKernel"); err != nil {
 		return err
 	}
-	if s.ctx.gpu.has(noWork) {
+	if f := s.ctx.gpu.fault(noWork); f != nil && f.times > 0 {
+		f.times--
 		s.occupy(onCores, 0, 1)
 		return nil
 	}

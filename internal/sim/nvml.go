@@ -167,7 +167,7 @@ func (s *sensors) Xids() ([]int, error) {
 	if err := s.enter(); err != nil {
 		return nil, err
 	}
-	var codes []int
+	codes := []int{}
 	for _, x := range s.xids() {
 		if x.at >= 0 {
 			codes = append(codes, x.code)

@@ -88,7 +88,7 @@ func (n *Node) spawn(uuids []string, receive func([]byte), exited func(string)) 
 		f()
 		return len(cpus) > 0
 	}
-	c.server = worker.NewServer(workload.Platform{Clock: n.clock, CUDA: c.open, Near: near}, func(line []byte) {
+	c.server = worker.NewServer(workload.Platform{Clock: n.clock, CUDA: c.open, Near: near, Answers: &n.answers}, func(line []byte) {
 		if c.alive.Err() == nil {
 			receive(line)
 		}

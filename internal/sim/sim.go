@@ -38,6 +38,7 @@ type Node struct {
 	coreLoad  [sockets * coresPerSocket]coreLoad
 	alive     context.Context
 	halt      context.CancelFunc
+	answers   workload.Answers
 	products  map[productKey]burnProduct
 	digests   map[unitKey]uint64
 }
@@ -82,10 +83,10 @@ func (n *Node) Close() {
 	n.sleep(context.Background(), time.Second)
 }
 
-// pace stretches the batches of a long workload so that it has a few hundred.
+// pace stretches the batches of a long workload so that it has about a hundred.
 func (n *Node) pace(d time.Duration) workload.Pace {
 	p := workload.RealPace(d)
-	batch := d / 400
+	batch := d / 100
 	if n.configured(hang) && d <= 3*time.Hour {
 		batch = min(batch, time.Second) // or a hang could not be told as soon as on real hardware
 	}

@@ -33,7 +33,7 @@ func (x *execution) sweep(verify, write bool, share float64) {
 	s := kernels.Decode[kernels.Sweep](x.Params)
 	size := x.covered(s.Count)
 	if verify {
-		log := kernels.Decode[kernels.Log](x.load(s.Log, kernels.LogSize).bytes())
+		log := kernels.Decode[kernels.Log](x.load(s.Log, kernels.LogSize).view())
 		offset := s.Offset
 		for _, e := range x.load(s.Data, size) {
 			compare(&log, e, s.Expect, offset, uint64(x.Repeat))
@@ -81,7 +81,7 @@ func (x *execution) disturb() {
 	a, offset := x.at(s.Data, size), s.Offset
 	var after extents
 	for _, e := range a.holds.cut(uint64(s.Data-a.base), size) {
-		if e.content == (patterned{Seed: s.Write.Seed, Invert: s.Write.Invert}) {
+		if e.content == (patterned{Seed: s.Write.Seed, Invert: s.Write.Invert}) || e.size == 8 && !s.Write.SetsApart(offset) {
 			e.content, e.at = patterned(s.Write), offset
 		}
 		after, offset = append(after, e), offset+e.size

@@ -135,7 +135,7 @@ func (g *gemmRun) prepare(format gemmFormat) {
 	}
 
 	answers := kernels.Answers(tableA, tableB)
-	check := kernels.Check{Product: g.product.C, Answers: g.upload(kernels.Encode(answers)), Finding: g.alloc(kernels.FindingSize),
+	check := kernels.Check{Product: g.product.C, Answers: g.upload(kernels.FP64.Bytes(answers)), Finding: g.alloc(kernels.FindingSize),
 		Tolerance: math.Ldexp(math.Sqrt(float64(g.Size)), format.tolerance), N: uint32(g.Size), Type: uint32(format.dataType.Product())}
 	var took time.Duration
 	for sign := range g.digests {

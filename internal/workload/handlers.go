@@ -23,7 +23,7 @@ func (List) Run(s *Session, uuids *[]string) error {
 	return err
 }
 
-// Probe makes the GPU's context and has it do a trifle: is it still there?
+// Probe makes the GPU's context and has it run a trifle: does it still work?
 type Probe struct{}
 
 // Name implements Spec.
@@ -31,7 +31,7 @@ func (Probe) Name() string { return "probe" }
 
 // Run implements Spec.
 func (Probe) Run(s *Session, _ *struct{}) error {
-	q := s.open(s.GPU)
-	q.ping()
-	return q.err
+	v := newVerifier(s.open(s.GPU))
+	v.sound(v.allocRegion(4096))
+	return v.err
 }

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"time"
 
 	"gpush/cudart"
@@ -38,8 +37,8 @@ const stepSlot = 80 * time.Millisecond
 // Run implements Spec.
 func (spec HostCopy) Run(s *Session, r *HostCopyResult) error {
 	const link = "to and from the host"
-	l := &linkRun{Link: spec.Link, session: s}
 	v, back := newVerifier(s.open(s.GPU)), newVerifier(s.open(s.GPU))
+	l := &linkRun{Link: spec.Link, session: s, ends: [2]*verifier{v, back}}
 	out, in := v.allocRegion(l.largest()), v.allocRegion(l.largest())
 	v.sound(out, in)
 	var host [2]cudart.Ptr
@@ -79,7 +78,7 @@ func (spec HostCopy) Run(s *Session, r *HostCopyResult) error {
 			if done == 0 && size == l.largest() {
 				r.LatencyUS = l.latency(v, out.ptr, region{ptr: host[0], size: size}, first, link)
 			}
-			if err := cmp.Or(v.err, back.err); err != nil {
+			if err := l.err(); err != nil {
 				return err
 			}
 			s.beat(rate, "GB/s")

@@ -13,10 +13,6 @@ import (
 	"gpush/cudart/kernels"
 )
 
-// seeds is how many sets of operands a load rotates through. Each costs the CPU
-// a few milliseconds.
-const seeds = 4
-
 // A knownLoad runs one known-answer kernel on every SM and checks each block's digest.
 type knownLoad struct {
 	q       *queue
@@ -63,29 +59,11 @@ func newBurnLoad(q *queue, b kernels.Burn, faults *smFaults) *knownLoad {
 		unit = string(b.Precision)
 	}
 	l := newKnownLoad(q, unit, b.Kernel, b.BlocksPerSM, faults)
-	for _, p := range q.session.rig.burnProducts(b.Precision) {
-		digest := b.Digest(p.expected)
-		l.answers = append(l.answers, answer{kernels.Known{Operands: q.upload(p.operands), Expected: q.upload(kernels.Encode(p.expected))},
-			func(uint32) uint64 { return digest }, p.expected})
+	for _, p := range q.session.rig.products(b.Precision) {
+		l.answers = append(l.answers, answer{kernels.Known{Operands: q.upload(p.operands), Expected: q.upload(p.encoded)},
+			func(uint32) uint64 { return uint64(b.Copies) * p.digest }, p.expected})
 	}
 	return l
-}
-
-// A product is a burn's operands and the CPU's answer.
-type product struct {
-	operands []byte
-	expected []float64
-}
-
-func (r *Rig) burnProducts(precision kernels.Precision) []product {
-	products, _ := r.products.get(r.Clock, precision, func() (products []product, _ error) {
-		for seed := range uint64(seeds) {
-			operands := kernels.Operands(precision, seed)
-			products = append(products, product{operands, kernels.Product(precision, operands)})
-		}
-		return products, nil
-	})
-	return products
 }
 
 func newUnitLoad(q *queue, u kernels.Unit, faults *smFaults) *knownLoad {
@@ -94,7 +72,7 @@ func newUnitLoad(q *queue, u kernels.Unit, faults *smFaults) *knownLoad {
 		l.shared = q.SharedBytes - 1024 // less the kernel's own
 	}
 	for seed := range uint32(seeds) {
-		digest := u.Digest(seed, l.shared)
+		digest := q.session.rig.unitDigest(u, seed, l.shared)
 		l.answers = append(l.answers, answer{args: kernels.Known{Seed: seed, SharedBytes: uint32(l.shared)},
 			digest: func(trips uint32) uint64 { return uint64(trips) * digest }})
 	}
@@ -136,7 +114,7 @@ func (l *knownLoad) land(f *flight) (time.Duration, uint32) {
 	want, absent := f.answer.digest(f.args.Trips)+uint64(f.args.Nonce), 0
 	var wrong uint64
 	for block := range slices.Chunk(data, kernels.BlockResultSize) {
-		r := kernels.DecodeBlockResult(block)
+		r := kernels.Decode[kernels.BlockResult](block)
 		if r.Nonce != f.args.Nonce {
 			absent++
 			continue

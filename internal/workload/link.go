@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -33,8 +34,12 @@ type Link struct {
 type linkRun struct {
 	Link
 	session *Session
+	ends    [2]*verifier
 	seed    uint64
 }
+
+// err is the first error of either end. After one, the other's data means nothing.
+func (l *linkRun) err() error { return cmp.Or(l.ends[0].err, l.ends[1].err) }
 
 func (l *linkRun) sizes() []uint64 {
 	if l.Sizes == nil {
@@ -103,6 +108,9 @@ func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 
 // arrived verifies a copy, and lays any damage to that way over the link.
 func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string) {
+	if l.err() != nil {
+		return
+	}
 	r.place = 0
 	if wrong := v.check(r, p, string(l.Method)+" copy"); wrong > 0 {
 		l.session.wrong(link, wrong, "damaged in a copy, "+v.describe())
@@ -127,7 +135,7 @@ func (l *linkRun) latency(v *verifier, near cudart.Ptr, far region, p kernels.Pa
 	took := v.timed(func() {
 		v.launch(call{kernel: memoryKernel(kernels.MemChase), blocks: 1, params: kernels.Encode(chase)})
 	})
-	if sum := binary.LittleEndian.Uint64(v.read(near, 8)); v.err == nil && sum != chase.Result(p.Word) {
+	if sum := binary.LittleEndian.Uint64(v.read(near, 8)); l.err() == nil && sum != chase.Result(p.Word) {
 		l.session.wrong(link, 1, "damaged in a kernel's read")
 	}
 	return positive(took.Seconds() * 1e6 / float64(chase.Steps))

@@ -1,7 +1,5 @@
 package workload
 
-import "cmp"
-
 // PeerCopy measures copies from the GPU to a peer, which may be the GPU itself.
 // Each is verified where it arrives.
 type PeerCopy struct {
@@ -30,9 +28,9 @@ func (PeerCopy) Name() string { return "peer_copy" }
 
 // Run implements Spec.
 func (spec PeerCopy) Run(s *Session, r *PeerCopyResult) error {
-	l := &linkRun{Link: spec.Link, session: s}
 	here, there := newVerifier(s.open(s.GPU)), newVerifier(s.open(spec.Peer))
-	if err := cmp.Or(here.err, there.err); err != nil {
+	l := &linkRun{Link: spec.Link, session: s, ends: [2]*verifier{here, there}}
+	if err := l.err(); err != nil {
 		return err
 	}
 	r.Method, r.Path = spec.Method, connect(here.queue, there.queue)
@@ -63,7 +61,7 @@ func (spec PeerCopy) Run(s *Session, r *PeerCopyResult) error {
 			if done == 0 && size == l.largest() {
 				r.LatencyUS = l.latency(here, in.ptr, peerOut, reply, fromPeer)
 			}
-			if err := cmp.Or(here.err, there.err); err != nil {
+			if err := l.err(); err != nil {
 				return err
 			}
 			s.beat(rate, "GB/s")

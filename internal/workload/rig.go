@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"gpush/cudart"
-	"gpush/cudart/kernels"
 	"gpush/internal/clock"
 )
 
@@ -16,6 +15,8 @@ type Platform struct {
 	// Near runs f on one of the given CPUs, so that the memory it touches
 	// first is theirs. It reports whether it could move there.
 	Near func(cpus []int, f func()) bool
+	// Answers may be shared by the workers of one process.
+	Answers *Answers
 }
 
 // A Rig is a worker's CUDA state, which its jobs share and which outlives them.
@@ -25,7 +26,6 @@ type Rig struct {
 	devices  memo[struct{}, []cudart.Device]
 	contexts memo[string, cudart.Context]
 	modules  memo[moduleKey, cudart.Module]
-	products memo[kernels.Precision, []product]
 }
 
 type moduleKey struct{ uuid, kernel string }

@@ -1,0 +1,75 @@
+package workload
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+	"gpush/internal/clock"
+)
+
+func TestMeterStaysSmallAndSeesASlowStretch(t *testing.T) {
+	var m meter
+	for batch := range 1_000_000 {
+		work := 100.0
+		if batch >= 850_000 {
+			work = 50
+		}
+		m.add(work, time.Second)
+	}
+	if r := m.rate(nil); len(m.spans) > maxSpans || *r.LowTFLOPS != 50 || *r.MedianTFLOPS != 100 || math.Abs(*r.TFLOPS-92.5) > 1e-9 {
+		t.Errorf("%d spans; low %v, median %v, mean %v", len(m.spans), *r.LowTFLOPS, *r.MedianTFLOPS, *r.TFLOPS)
+	}
+	if r := new(meter).rate(nil); r.TFLOPS != nil || r.LowTFLOPS != nil {
+		t.Error("no work has a rate")
+	}
+}
+
+func TestARateAboveTheLimitIsRefused(t *testing.T) {
+	h100 := Traits{SMs: 132, Capability: 90, L2Bytes: 50 << 20, clockKHz: 1980000, memoryClockKHz: 2619000, busBits: 5120}
+	if p := h100.peak(); math.Round(*p.MemoryGByteS) != 3352 || math.Round(*p.FP32TFLOPS*10) != 669 {
+		t.Errorf("the limits are %v GB/s and %v TFLOP/s", *p.MemoryGByteS, *p.FP32TFLOPS)
+	}
+	if h100.plausibleBandwidth(new(69000.0), 80e9) == nil {
+		t.Error("69,000 GB/s was believed")
+	}
+	if err := h100.plausibleBandwidth(new(6000.0), 16<<20); err != nil {
+		t.Errorf("within the cache: %v", err)
+	}
+}
+
+func TestRealCPU(t *testing.T) {
+	cores, round := RealCPU{}.Cores(), NewRound(1)
+	if rounds, digest := (RealCPU{}).Spin(t.Context(), cores[0], round, time.Millisecond); rounds == 0 || digest != rounds*round.Answer {
+		t.Errorf("%d rounds gave %#x", rounds, digest)
+	}
+	if round.a[3][4]++; round.digest() == round.Answer {
+		t.Error("a wrong operand went unnoticed")
+	}
+}
+
+// Every burn kernel that the GPU can load, also one that a faster kernel hides from stress.burn.
+func TestGPUBurnKernels(t *testing.T) {
+	rig := NewRig(Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: Near, Answers: &Answers{}})
+	devices, err := rig.list()
+	if err != nil {
+		t.Skip(err)
+	}
+	traits, _ := TraitsOf(devices[0])
+	for _, b := range kernels.Burns(traits.Capability) {
+		s := rig.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0)}, func(Beat) {})
+		load := newBurnLoad(s.open(s.GPU), b, newSMFaults())
+		load.calibrate()
+		took, trips := load.land(load.launch(realBatch))
+		if err := load.covered(); err != nil || s.Last().Wrong > 0 {
+			t.Fatalf("%s: %v, %+v", b.Name, err, s.Last())
+		}
+		planted := load.plant(new(77))
+		if load.land(load.launch(realBatch)); !(Burn{}).Found(&BurnResult{Faults: load.faults.list(), PlantedSM: planted}, s.Last().Wrong) {
+			t.Errorf("%s: planted on SM %d, found %+v", b.Name, *planted, s.Last())
+		}
+		t.Logf("%s: %.1f TFLOP/s, %v", b.Name, b.FlopsPerTrip()*float64(load.blocks)*float64(trips)/took.Seconds()/1e12, s.release())
+	}
+}
