@@ -28,13 +28,13 @@ for d in gpu.devices():
 
 # One accumulator that is off by one, in mid-launch, in every burn kernel that the GPU has.
 show("burn", stress.burn("100ms", plant_sm = sm), on_sms)
-for kernel, precisions in [
+for path, precisions in [
     ("wgmma", ["fp16", "tf32", "fp8", "int8"]),
     ("mma", ["bf16", "fp16", "tf32", "fp8", "int8", "fp64"]),
     ("fma", ["fp32", "fp64"]),
 ]:
     for precision in precisions:
-        show(fmt("burn {} {}", kernel, precision), stress.burn("100ms", precision, kernel = kernel, plant_sm = sm, optional = True), on_sms)
+        show(fmt("burn {} {}", path, precision), stress.burn("100ms", precision, kernel = path, plant_sm = sm, optional = True), on_sms)
 show("units", stress.units("100ms", plant_sm = sm), on_sms)
 
 # One flipped bit in each kind of copy, in cuBLAS's products and on the host.

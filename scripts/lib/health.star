@@ -127,7 +127,7 @@ def _links_up(h):
 
 def _check_nvlinks(node, d, h, flag):
     like = [len(_links_up(other)) for o, other in node.before.items() if o.name == d.name]
-    wanted = max(like + [node.p.expect_nvlinks or 0, 1 if node.switches else 0])
+    wanted = node.p.expect_nvlinks if node.p.expect_nvlinks != None else max(like + [1 if node.switches else 0])
     if wanted == 0:
         return
     up = _links_up(h)

@@ -2,7 +2,7 @@
 
 HEALTH_LIMITS = {
     "expect_gpus": (None, "fail with fewer GPUs than this", "int"),
-    "expect_nvlinks": (None, "fail a GPU with fewer NVLinks up than this", "int"),
+    "expect_nvlinks": (None, "fail a GPU with fewer NVLinks up than this; by default, than like GPUs", "int"),
     "expect_pcie_gen": (None, "fail a PCIe link below this generation", "int"),
     "expect_pcie_width": (None, "fail a PCIe link with fewer lanes than this", "int"),
     "xid_since": (24 * time.hour, "how far back in the kernel log to look for Xids"),

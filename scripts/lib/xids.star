@@ -56,7 +56,7 @@ def check_past_xids(node, prolog):
 
 def check_new_xids(node, after):
     """Fails a GPU for any Xid during the run, unless gpush itself caused it. after has each GPU's health."""
-    lines, _ = _log(node, node.started)
+    lines, unreadable = _log(node, node.started)
     _check_switches("sxid.new", lines)
     for d, h in after.items():
         excused = [x.code for x in h.xids if x.ours]
@@ -64,5 +64,7 @@ def check_new_xids(node, after):
         codes += [x.code for x in lines if x.pci == d.pci and x.code not in excused]
         if node.seen[d]["others"]:  # whose own faults these may be
             codes = [code for code in codes if code not in node.p.application_xids]
-        if codes or not h.error:
+        if not codes and not h.error and unreadable and not h.xid_events:
+            check.skip("xid.new", "the driver delivers no Xids here, and the kernel log cannot be read", gpu = d)
+        elif codes or not h.error:
             check("xid.new", not codes, gpu = d, detail = _name(codes) + " during the run" if codes else "", action = _action(codes))

@@ -1,0 +1,79 @@
+# A burn's result has its figures and the sensors' side by side.
+r = stress.burn("10s")[1]
+assert.eq((r.gpu.index, r.peer, r.ok, r.error, r.wrong_values), (1, None, True, None, 0))
+assert.eq((r.kernel, r.precision, r.sms_seen, r.throttle), ("wgmma", "bf16", 132, ["sw_power_cap"]))
+assert.true(0.98 * r.power_limit_w < r.power_w and r.tflops < r.peak_tflops and abs(r.seconds - 10) < 0.2)
+assert.eq(json.decode(json.encode(r))["gpu"]["index"], 1)
+---
+def burn(**arguments):
+    return stress.burn(2, devices = [0], **arguments)[0]
+
+assert.eq([burn(kernel = k).precision for k in ["WGMMA", "mma", " fma"]], ["bf16", "bf16", "fp32"])
+assert.true(abs(burn(intensity = 0.25).tflops / burn().tflops - 0.25) < 0.01)
+assert.true(burn(memory_traffic = True).memory.coverage_pct > 90)
+emitted()
+assert.contains(burn(precision = "fp8", kernel = "fma").error, "no fma fp8 burn")
+assert.eq(burn(precision = "fp8", kernel = "fma", optional = True).ok, False)
+assert.eq([(e.check.name, e.check.status) for e in emitted() if e.check], [("burn.completed", "error"), ("burn.completed", "skip")])
+---
+# Every pattern runs in a pass, and bit_fade waits twice, once for each state.
+r = stress.memory(devices = [0])[0]
+assert.eq((len(r.patterns), r.passes, r.errors), (9, 1, []))
+assert.true(r.coverage_pct > 99)
+r = stress.memory(patterns = "bit_fade", wait = "10m", devices = [0])[0]
+assert.true(r.ok and abs(r.seconds - 1200) < 2)
+assert.eq(round(stress.memory(1, fraction = 0.25, devices = [0])[0].coverage_pct), 25)
+---
+# Every pattern finds a flipped bit, also in the last word.
+last = stress.memory(1, devices = [0])[0].tested_bytes - 8
+assert.true(last > 80 * GB)
+for name in ["address", "random", "inversions", "inversions_8bit", "inversions_shifting", "inversions_random", "walking_address", "block_move", "modulo20", "bit_fade"]:
+    r = stress.memory(patterns = [name], plant_offset = 8 if name in ("block_move", "modulo20") else last, plant_bit = 63, devices = [0])[0]
+    assert.true(r.wrong_values > 0 and not r.ok, name)
+    assert.eq((r.errors[0].bits, r.errors[0].pattern, r.bit_errors[63]), ([63], name, r.wrong_values))
+---
+# A plant that is not found fails.
+emitted()
+stress.memory(1, plant_offset = "1TiB", devices = [0])
+assert.eq([(e.check.name, e.check.status) for e in emitted() if e.check], [("memory.planted", "fail")])
+---
+# Jobs run side by side, and one that is stopped is still verified.
+began = time.now()
+jobs = [stress.burn("1m", background = True), bench.host_copy(together = True, duration = "1m", background = True), stress.cpu("1m", background = True)]
+assert.eq([job.done for job in jobs], [False] * 3)
+assert.true(all([r.ok for job in jobs for r in job.wait()]) and time.now() - began < 63 * time.second)
+job = stress.burn("1m", background = True)
+sleep(5)
+assert.true(all([r.ok and r.seconds < 7 for r in job.stop()]) and job.done)
+---
+assert.eq([r.pulses for r in stress.pulse("4s", period = "500ms", duty = 0.2)], [8, 8])
+assert.eq([u.unit for u in stress.units(1)[0].units], ["fp32", "fp64", "integer", "special", "shared", "registers", "tensor"])
+assert.eq(stress.cpu(1, cores = [3, 1])[0].cores, [1, 3])
+---
+r = bench.memory(sizes = ["1GiB", 100], devices = [0])[0]
+assert.eq([(p.op, p.size_bytes) for p in r.points][::4], [("read", 112), ("read", GiB)])
+pinned, pageable = [bench.host_copy(pinned = p, devices = [0])[0] for p in (True, False)]
+assert.true(pinned.numa_local and pinned.both_gbyte_s > pinned.to_gpu_gbyte_s and pinned.to_gpu_gbyte_s > 2 * pageable.to_gpu_gbyte_s)
+assert.eq([(r.gpu.index, r.peer.index, r.path, r.link) for r in bench.peer_copy(method = "kernel")], [(0, 1, "direct", "NV18"), (1, 0, "direct", "NV18")])
+assert.eq([(r.ok, r.path) for r in bench.peer_copy(devices = [1])], [(True, "self")])
+---
+# bench.gemm follows the math mode, and stress.gemm does not.
+gpu.device(0).set_math_mode("fast")
+assert.eq([r.precision for r in bench.gemm("fp32", 256, duration = "100ms")], ["tf32", "fp32"])
+assert.eq(stress.gemm("100ms", "fp32", 256)[0].precision, "fp32")
+for precision in ["fp64", "fp16", "bf16", "fp8"]:
+    assert.true(stress.gemm("100ms", precision, 256, devices = [0])[0].ok, precision)
+---
+stress.burn(0) ### "for duration: got 0, want more than 0"
+---
+stress.memory("1s", passes = 1) ### "both duration and passes"
+---
+stress.memory(patterns = ["modulo"]) ### "did you mean modulo20"
+---
+stress.gemm(1, size = 1000) ### "multiple of 16"
+---
+bench.host_copy(method = "kernel", pinned = False) ### "only pinned memory"
+---
+bench.peer_copy(pairs = [0, 1]) ### "pairs"
+---
+stress.burn(1, devices = []) ### "no GPU"

@@ -1,0 +1,177 @@
+package e2e
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpush/internal/event"
+	"gpush/internal/sim"
+)
+
+type faultCase struct {
+	node, faults string // the node is h100x3 by default
+	exit         int
+	verdicts     string
+	check        string
+	status       event.Status
+	words        []string // in its detail or action
+}
+
+func faultTable() []faultCase {
+	fails := func(faults, check string, words ...string) faultCase {
+		return faultCase{"", faults, 1, "pfp", check, event.Fail, words}
+	}
+	errs := func(faults, verdicts, check string, words ...string) faultCase {
+		return faultCase{"", faults, 3, verdicts, check, event.Error, words}
+	}
+	passes := func(faults, check string, status event.Status, words ...string) faultCase {
+		return faultCase{"", faults, 0, "ppp", check, status, words}
+	}
+	return []faultCase{
+		fails("sm-wrong:gpu=1", "burn.results", "all on SM 77", "return the card"),
+		fails("sm-wrong:gpu=1,sm=131,at=5m", "burn.results", "all on SM 131"),
+		fails("nan:gpu=1", "burn.results", "NaN"),
+		fails("no-work:gpu=1", ".completed", "without doing its work", "reset"),
+		fails("no-work:gpu=1,at=4m", "burn.completed", "132 of 132 blocks"),
+		fails("stuck-bit:gpu=1,offset=70GiB,bit=45", "memory.results", "offset 0x1180000000", "bit 45:", "return the card"),
+		fails("stuck-bit:gpu=1,at=5m", "burn.results", "in memory", "bit 3:"),
+		fails("alias:gpu=1", "memory.results", "(address)"),
+		fails("slow:gpu=1,factor=0.85", "burn.like_gpus", "slower than the median"),
+		fails("slow:gpu=1,factor=0.85,at=7m", "burn.like_gpus"),
+		{"h100x2", "slow:factor=0.85", 1, "fp", "burn.like_gpus", event.Fail, nil},
+		{"h100x4", "slow:gpu=0,factor=0.85 slow:gpu=1,factor=0.85 slow:gpu=2,factor=0.85", 1, "fffp", "burn.like_gpus", event.Fail, []string{"fastest"}},
+		{"h100x1", "slow:factor=0.5", 1, "f", "burn.rate", event.Fail, nil},
+		{"h100x2", "slow:gpu=all,factor=0.5", 1, "ff", "burn.rate", event.Fail, nil},
+		{"a100pciex1", "slow", 1, "f", "burn.rate", event.Fail, nil},
+		{"geforcex1", "slow", 1, "f", "burn.rate", event.Fail, nil},
+		{"gb10x1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
+		{"futurex1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
+		passes("slow:gpu=1,factor=0.925", "memory.like_gpus", event.Warn),
+		fails("thermal:gpu=1", "throttle.thermal", "check cooling"),
+		passes("thermal:gpu=1,at=3m,for=5s", "throttle.thermal", event.Warn),
+		fails("power-brake:gpu=1", "throttle.power_brake", "power supplies"),
+		passes("power-limit:gpu=1", "power.limit", event.Warn, "350 W"),
+		fails("ecc-storm:gpu=1", "ecc.correctable", "dram"),
+		passes("ecc-few:gpu=1", "ecc.correctable", event.Warn),
+		fails("ecc-uncorrectable:gpu=1", "ecc.uncorrectable", "reset"),
+		fails("ecc-uncorrectable:gpu=1,at=9m", "ecc.uncorrectable"),
+		fails("sram-threshold:gpu=1", "ecc.sram_threshold", "return the card"),
+		fails("remap-pending:gpu=1", "remap.pending", "apply the remap"),
+		fails("remap-failed:gpu=1", "remap.failed", "return the card"),
+		fails("needs-reset:gpu=1", "gpu.recovery_action", "reset it"),
+		fails("xid:gpu=1,code=13", "xid.new", "Xid 13"),
+		fails("xid:gpu=1,code=94,at=5m no-kernel-log", "xid.new", "Xid 94"),
+		passes("old-xid:code=13 old-xid:code=31 old-xid:code=43 old-xid:code=45", "xid.past", event.Pass),
+		passes("old-xid:code=63", "xid.past", event.Warn, "Xid 63"),
+		fails("old-xid:gpu=1,code=48", "xid.past", "Xid 48"),
+		fails("old-xid:gpu=1,code=79", "xid.past", "Xid 79", "reseat"),
+		fails("old-xid:gpu=1,code=119", "xid.past", "Xid 119"),
+		passes("no-kernel-log", "xid.past", event.Skip, "cannot be read"),
+		fails("hang:gpu=1", ".completed", "hangs", "reset"),
+		fails("hang:gpu=1,at=4m", "burn.completed", "hangs"),
+		fails("lost:gpu=1", "gpu.reachable", "fallen off the bus", "reseat"),
+		fails("lost:gpu=1,at=4m", "gpu.reachable", "fallen off the bus"),
+		{"", "missing:gpu=1", 1, "pp", "gpu.on_bus", event.Fail, []string{"0000:25:00.0", "reseat"}},
+		{"", "vfio:gpu=1", 0, "pp", "burn.results", event.Pass, nil},
+		fails("pcie-width:gpu=1,width=8", "pcie.width", "reseat"),
+		fails("pcie-width:gpu=1,at=5m", "pcie.width"),
+		fails("pcie-gen:gpu=1,gen=4", "pcie.gen", "reseat"),
+		{"a100pciex2", "pcie-gen:gen=1", 1, "fp", "pcie.gen", event.Fail, nil},
+		fails("pcie-replays:gpu=1", "pcie.replays", "reseat"),
+		fails("host-corrupt:gpu=1", "host_copy.results", "between the host and the GPU"),
+		fails("nvlink-down:gpu=1,link=7", "nvlink.up", "link 7 is down"),
+		fails("nvlink-down:gpu=1,link=all", "nvlink.up", "0 of 18"),
+		{"", "nvlink-down:gpu=all,link=all", 1, "fff", "nvlink.up", event.Fail, nil},
+		fails("nvlink-errors:gpu=1", "nvlink.errors", "link 0"),
+		fails("peer-corrupt:gpu=1,peer=2", "peer_copy.results", "from GPU 1 to GPU 2"),
+		errs("busy:gpu=1", "pep", "gpu.busy", "python3", "31337"),
+		errs("busy:gpu=1,at=4m", "pep", "gpu.busy", "python3"),
+		{"containerx2", "busy:gpu=1,at=4m", 3, "pe", "gpu.busy", event.Error, []string{"python3"}},
+		errs("mig:gpu=1", "pep", "gpu.mig", "as a whole"),
+		errs("init:code=802", "eee", ".completed", "cuInit", "Fabric Manager"),
+		errs("init:code=803", "eee", ".completed", "mismatch"),
+		errs("init:code=100", "eee", ".completed", "CUDA_VISIBLE_DEVICES"),
+		errs("cuda-error:gpu=1,call=cuModuleLoadData,code=222", "pep", ".completed", "driver 525"),
+		fails("cuda-error:gpu=1,code=700,skip=2000", ".completed", "illegal memory access"),
+		errs("nvml-hang:at=4m", "eee", "gpu.reachable", "unresponsive"),
+		{"", "nvml-hang", 3, "", "", "", []string{"unresponsive"}},
+		errs("nvml-error:gpu=1,at=4m", "pep", "gpu.reachable", "container"),
+		passes("bad-sensor:gpu=1", "temperature.core", event.Pass),
+		passes("counter-reset:gpu=all,at=1m", "ecc.correctable", event.Pass),
+	}
+}
+
+func TestFaultTable(t *testing.T) {
+	for i, c := range faultTable() {
+		if testing.Short() && i%8 != 0 {
+			continue
+		}
+		t.Run(strings.TrimSpace(c.node+" "+c.faults), func(t *testing.T) {
+			t.Parallel()
+			args := []string{"--sim=" + cmp.Or(c.node, "h100x3"), "burnin"}
+			for fault := range strings.FieldsSeq(c.faults) {
+				args = append(args, "--fault", fault)
+			}
+			p := start(t, []string{"SLURMD_NODENAME=node"}, args...)
+			r := p.wait(c.exit)
+			if got := verdicts(r); got != c.verdicts {
+				t.Errorf("the GPUs' verdicts are %q, want %q", got, c.verdicts)
+			}
+			if p.says(c.words...); c.check != "" {
+				hasCheck(t, r, c.check, c.status, c.words...)
+			}
+			for _, check := range r.Checks {
+				switch {
+				case check.Status != event.Fail && check.Status != event.Error:
+				case check.Action == "":
+					t.Errorf("%s has no action", check.Name)
+				case check.Status == event.Error && strings.Contains(check.Action, "return the card"):
+					t.Errorf("%s could not test, and yet says: %s", check.Name, check.Action)
+				case check.Status == event.Fail && check.GPU != nil:
+					p.says(r.GPU(*check.GPU).Serial)
+				}
+			}
+		})
+	}
+}
+
+func TestFaultTableHasEveryKind(t *testing.T) {
+	for _, kind := range sim.FaultKinds() {
+		if !slices.ContainsFunc(faultTable(), func(c faultCase) bool {
+			return slices.ContainsFunc(strings.Fields(c.faults), func(f string) bool { return strings.HasPrefix(f+":", kind+":") })
+		}) {
+			t.Errorf("no case has the fault %s", kind)
+		}
+	}
+}
+
+func TestHealthyNodesPass(t *testing.T) {
+	for _, node := range []string{"h100x8", "h100x1", "a100pciex4", "geforcex2", "gb10x1", "futurex2", "containerx2"} {
+		t.Run(node, func(t *testing.T) {
+			t.Parallel()
+			r := start(t, nil, "--sim="+node, "--strict", "burnin", "duration=20s").wait(0)
+			for _, g := range r.GPUs {
+				if g.Verdict != "pass" || !g.LoadVerified {
+					t.Errorf("GPU %d: %s, load verified %v", g.Index, g.Verdict, g.LoadVerified)
+				}
+			}
+			for _, c := range r.Checks {
+				if c.Status == event.Skip && c.Detail == "" {
+					t.Errorf("%s is skipped with no reason", c.Name)
+				}
+			}
+			if took := r.Ended.Sub(r.Started).Seconds(); took < 19 || took > 22 || !r.Simulated {
+				t.Errorf("took %.1f s, simulated %v", took, r.Simulated)
+			}
+		})
+	}
+}
+
+func TestHangIsNamedSoon(t *testing.T) {
+	r := start(t, nil, "--sim=h100x1", "--fault=hang:at=20m", "burnin", "duration=1h").wait(1)
+	if c := hasCheck(t, r, "burn.completed", event.Fail, "hangs"); c.AtS > 20*60+30 || r.Ended.Sub(r.Started).Seconds() > c.AtS+5 {
+		t.Errorf("the hang at 1200 s was named at %.0f s, and the run took %v", c.AtS, r.Ended.Sub(r.Started))
+	}
+}
