@@ -37,7 +37,8 @@ fuzz:
 lint: build
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
-	bin/gpush lint scripts/*.star scripts/lib/*.star bench/*.star
+	bin/gpush lint scripts bench examples
+	shellcheck -x .ci/run .ci/*.sh bench/*.sh cudart/kernels/*.sh deploy/*/*.sh deploy/slurm/*
 
 kernels:
 	cudart/kernels/build.sh cudart/kernels/ptx

@@ -5,7 +5,7 @@ version=$1 root=$PWD
 export PATH=$root/.tools/bin:$PATH
 
 for need in .tools/sysroots .tools/bin/nfpm; do
-	[[ -e $need ]] || { echo "$need is missing: run deploy/tools.sh dist" >&2; exit 1; }
+	[[ -e $need ]] || { echo "$need is missing: run .ci/tools.sh dist" >&2; exit 1; }
 done
 
 # A package's version starts with a digit, has no dash, and sorts in order of release.

@@ -1,6 +1,7 @@
 #!/bin/bash
-# tools.sh GROUP... installs what is missing for `make dist` (dist) or for the tests of
-# deploy/ (test), on Debian 12 as root. What is not Debian's goes into .tools/.
+# tools.sh GROUP... installs what is missing, on Debian 12 as root, for `make kernels`
+# (kernels), `make lint` and the tests that would skip (check), `make dist` (dist) or the
+# tests of deploy/ (deploy). What is not Debian's goes into .tools/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,19 +21,28 @@ conda() {
 	echo "$*" >"$prefix/.installed"
 }
 
-for group in "${@:-dist}"; do
+for group; do
 	case $group in
+	kernels)
+		debian g++
+		conda cuda12.0 cuda-version=12.0 cuda-nvcc-tools=12.0 cuda-nvcc-impl=12.0 cuda-cudart-dev_linux-64 cuda-cccl
+		conda cuda12.9 cuda-version=12.9 cuda-nvcc-tools cuda-nvdisasm cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64 cuda-nvrtc-dev libcublas-dev libcusolver-dev
+		;;
+	check)
+		debian chromium shellcheck
+		conda lint golangci-lint=2.12
+		;;
 	dist)
 		debian gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 		conda sysroots sysroot_linux-64=2.28 sysroot_linux-aarch64=2.28
 		[[ -x .tools/bin/nfpm ]] || GOBIN=$PWD/.tools/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 		;;
-	test)
-		debian slurmctld slurmd slurm-client munge iproute2 jq qemu-user rpm buildah etcd-server openssl shellcheck zsh fish
+	deploy)
+		debian slurmctld slurmd slurm-client munge iproute2 jq qemu-user rpm buildah etcd-server openssl zsh fish
 		conda kubernetes kubernetes-server=1.34 kubernetes-client=1.34
 		;;
 	*)
-		echo "usage: deploy/tools.sh [dist] [test]" >&2
+		echo "usage: .ci/tools.sh [kernels] [check] [dist] [deploy]" >&2
 		exit 2
 		;;
 	esac
