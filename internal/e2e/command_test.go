@@ -1,8 +1,10 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -52,12 +54,12 @@ func TestNoDriver(t *testing.T) {
 func TestChoiceOfGPUs(t *testing.T) {
 	all := start(t, nil, "--sim=h100x4", "health").wait(0).GPUs
 	for _, c := range []struct{ visible, flag, want string }{
-		{"", "3, 1", "13"},
-		{"", strings.ToLower(all[2].UUID) + ",/dev/nvidia0", "02"},
-		{"", "0000" + strings.ToUpper(all[3].PCI) + "," + all[1].PCI[5:], "13"},
-		{"0,1", "", "23"}, // in CUDA's order, which is the reverse
-		{all[1].UUID, "", "1"},
-		{"0,1", "3", "3"},
+		{"", "3, 1", "[1 3]"},
+		{"", strings.ToLower(all[2].UUID) + ",/dev/nvidia0", "[0 2]"},
+		{"", "0000" + strings.ToUpper(all[3].PCI) + "," + all[1].PCI[5:], "[1 3]"},
+		{"0,1", "", "[2 3]"}, // in CUDA's order, which is the reverse
+		{all[1].UUID, "", "[1]"},
+		{"0,1", "3", "[3]"},
 	} {
 		var env []string
 		args := []string{"--sim=h100x4", "--fault=nan:gpu=all", "-c", "stress.burn(1)"}
@@ -67,12 +69,12 @@ func TestChoiceOfGPUs(t *testing.T) {
 		if c.flag != "" {
 			args = append(args, "--gpus", c.flag)
 		}
-		got := ""
+		var got []int
 		for _, check := range start(t, env, args...).wait(1).Checks {
-			got += string(rune('0' + *check.GPU))
+			got = append(got, *check.GPU)
 		}
-		if len(got) != len(c.want) || strings.Trim(got, c.want) != "" {
-			t.Errorf("CUDA_VISIBLE_DEVICES=%s --gpus=%s loaded GPUs %s, want %s", c.visible, c.flag, got, c.want)
+		if slices.Sort(got); fmt.Sprint(got) != c.want {
+			t.Errorf("CUDA_VISIBLE_DEVICES=%s --gpus=%s loaded GPUs %v, want %s", c.visible, c.flag, got, c.want)
 		}
 	}
 	start(t, []string{"CUDA_VISIBLE_DEVICES="}, "--sim", "burnin").wait(3)

@@ -177,7 +177,7 @@ func (f *fault) set(key, value string, m model, count int) (err error) {
 			err = fmt.Errorf("got %s, want less than the GPU's %s", value, units.FormatSize(m.memoryBytes))
 		}
 	case "factor":
-		if f.factor, err = strconv.ParseFloat(value, 64); err != nil || !(f.factor >= 0.01 && f.factor <= 1) { //nolint:staticcheck // catches NaN
+		if f.factor, err = strconv.ParseFloat(value, 64); err != nil || !(f.factor >= 0.01 && f.factor <= 1) { // also NaN
 			err = fmt.Errorf("got %.40q, want 0.01 to 1", value)
 		}
 	}
