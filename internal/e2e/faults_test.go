@@ -81,6 +81,8 @@ func faultTable() []faultCase {
 		{"a100pciex2", "pcie-gen:gen=1", 1, "fp", "pcie.gen", event.Fail, nil},
 		fails("pcie-replays:gpu=1", "pcie.replays", "reseat"),
 		fails("host-corrupt:gpu=1", "host_copy.results", "between the host and the GPU"),
+		fails("host-contention:gpu=1", "host_copy.to_gpu", "PCIe switches"),
+		passes("host-contention:gpu=all,for=3s", "host_copy.to_gpu", event.Pass),
 		fails("nvlink-down:gpu=1,link=7", "nvlink.up", "link 7 is down"),
 		fails("nvlink-down:gpu=1,link=all", "nvlink.up", "0 of 18"),
 		{"", "nvlink-down:gpu=all,link=all", 1, "fff", "nvlink.up", event.Fail, nil},

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -69,7 +70,7 @@ func (n *Node) begin(ctx context.Context, p Plan, gpus []*GPU) *step {
 	}
 	n.emit(event.Event{Step: new(s.event)})
 
-	s.job = workload.Job{Pace: n.Pace(p.Duration), Epoch: n.Clock.Now()}
+	s.job = workload.Job{Pace: n.Pace(p.Duration)}
 	if m, err := n.Host.Memory(); err == nil {
 		// Filling the memory that a GPU shares with the host would wedge the host.
 		s.job.HostBudget = m.AvailableBytes - min(max(m.AvailableBytes/10, 4<<30), m.AvailableBytes/2)
@@ -103,6 +104,7 @@ func Run[R any](ctx context.Context, n *Node, p Plan, gpus []*GPU, spec func(*GP
 	if p.InTurn || p.InStep {
 		s.probe(ctx, gpus)
 	}
+	s.job.Epoch = n.Clock.Now().Add(setUpTime)
 	outcomes := make([]Outcome[R], len(gpus))
 	run := func(i int, g *GPU) {
 		outcomes[i].GPU = g
@@ -123,6 +125,9 @@ func Run[R any](ctx context.Context, n *Node, p Plan, gpus []*GPU, spec func(*GP
 	}
 	return outcomes, context.Cause(ctx)
 }
+
+// setUpTime is how soon a worker that has its context is ready for load.
+const setUpTime = 300 * time.Millisecond
 
 // warmPatience is enough for a worker that already has its context.
 const warmPatience = 5 * time.Second
@@ -226,7 +231,7 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 	})
 
 	watch := watcher{step: s, result: &o.Result, started: started, sampled: started, planted: isPlanted(spec)}
-	for errors.Is(c.Wait(ctx, done, s.job.Pace.Sample), clock.ErrTimeout) {
+	for errors.Is(c.Wait(ctx, done, watch.interval()), clock.ErrTimeout) {
 		watch.look(ctx, last(), false)
 		if down := g.whyDown(); down != nil {
 			abort(down)
@@ -259,6 +264,12 @@ type watcher struct {
 // earlyNotice is how long a job must have left for a GPU's first wrong value to get
 // a check of its own, which survives if the node does not.
 const earlyNotice = 30 * time.Second
+
+// interval varies a little, or the samples of a pulse could all fall in one phase of it.
+func (w *watcher) interval() time.Duration {
+	_, share := math.Modf(float64(w.result.Samples) * math.Phi)
+	return time.Duration(float64(w.step.job.Pace.Sample) * (1 - share/4))
+}
 
 func (w *watcher) look(ctx context.Context, b workload.Beat, final bool) {
 	r, g, n := w.result, w.result.GPU, w.step.node

@@ -39,35 +39,37 @@ type drawnFault struct {
 	spec   string
 	effect effect
 	// lateness is the latest share of the run at which it may start and must
-	// still be found: 0 for a fault of the kind that is there or not.
+	// still be found; the last eighth may be only for the links. It is 0 for a
+	// fault in a part that has its one turn early.
 	lateness float64
 }
 
 func drawFault(t *rapid.T, count, gpu int) drawnFault {
 	number := func(low, high int) int { return rapid.IntRange(low, high).Draw(t, "number") }
 	choices := []func() drawnFault{
-		func() drawnFault { return drawnFault{fmt.Sprintf("sm-wrong:sm=%d", number(0, 47)), faulty, 0.9} },
+		func() drawnFault { return drawnFault{fmt.Sprintf("sm-wrong:sm=%d", number(0, 47)), faulty, 0.8} },
 		func() drawnFault {
 			return drawnFault{fmt.Sprintf("stuck-bit:offset=%d,bit=%d", 8*number(1<<27, 1<<31), number(0, 63)), faulty, 0.7}
 		},
 		func() drawnFault { return drawnFault{fmt.Sprintf("slow:factor=0.%02d", number(10, 50)), faulty, 0} },
-		func() drawnFault { return drawnFault{fmt.Sprintf("xid:code=%d", number(1, 150)), faulty, 0.9} },
+		func() drawnFault { return drawnFault{fmt.Sprintf("xid:code=%d", number(1, 150)), faulty, 0.8} },
 		func() drawnFault { return drawnFault{fmt.Sprintf("pcie-width:width=%d", 1<<number(0, 3)), faulty, 0} },
 		func() drawnFault { return drawnFault{fmt.Sprintf("pcie-gen:gen=%d", number(1, 3)), faulty, 0} },
-		func() drawnFault { return drawnFault{fmt.Sprintf("nvlink-down:link=%d", number(0, 17)), faulty, 0.9} },
+		func() drawnFault { return drawnFault{fmt.Sprintf("nvlink-down:link=%d", number(0, 17)), faulty, 0.8} },
 		func() drawnFault {
 			return drawnFault{fmt.Sprintf("peer-corrupt:peer=%d", (gpu+number(1, max(count-1, 1)))%count), faultyLink, 0}
 		},
 	}
 	for _, f := range []drawnFault{
-		{"nan:", faulty, 0.9}, {"no-work:", faulty, 0.9}, {"hang:", faulty, 0.9}, {"lost:", faulty, 0.9}, {"alias:", faulty, 0},
-		{"thermal:", faulty, 0.9}, {"power-brake:", faulty, 0.9}, {"ecc-storm:", faulty, 0.9}, {"ecc-uncorrectable:", faulty, 0.9},
-		{"sram-threshold:", faulty, 0.9}, {"remap-pending:", faulty, 0.9}, {"remap-failed:", faulty, 0.9}, {"needs-reset:", faulty, 0.9},
+		{"nan:", faulty, 0.8}, {"no-work:", faulty, 0.8}, {"hang:", faulty, 0.8}, {"lost:", faulty, 0.8}, {"alias:", faulty, 0},
+		{"thermal:", faulty, 0.8}, {"power-brake:", faulty, 0.8}, {"ecc-storm:", faulty, 0.8}, {"ecc-uncorrectable:", faulty, 0.8},
+		{"sram-threshold:", faulty, 0.8}, {"remap-pending:", faulty, 0.8}, {"remap-failed:", faulty, 0.8}, {"needs-reset:", faulty, 0.8},
 		{"old-xid:code=79", faulty, 0}, {"pcie-replays:", faulty, 0.8}, {"host-corrupt:", faulty, 0.8}, {"nvlink-errors:", faultyLink, 0},
-		{"nvlink-down:link=all", faulty, 0.9}, {"cuda-error:code=700", faulty, 0.9},
-		{"busy:", untestable, 0.9}, {"mig:", untestable, 0}, {"nvml-error:", untestable, 0.9}, {"cuda-error:code=999", untestable, 0.9},
-		{"old-xid:code=13", harmless, 0}, {"old-xid:code=63", harmless, 0}, {"ecc-few:", harmless, 0.9}, {"bad-sensor:", harmless, 0.9},
-		{"counter-reset:", harmless, 0.9}, {"thermal:for=100ms", harmless, 0.9}, {"power-limit:factor=0.6", harmless, 0},
+		{"nvlink-down:link=all", faulty, 0.8}, {"cuda-error:code=700", faulty, 0.8},
+		{"busy:", untestable, 0.8}, {"mig:", untestable, 0}, {"nvml-error:", untestable, 0.8}, {"cuda-error:code=999", untestable, 0.8},
+		{"old-xid:code=13", harmless, 0}, {"old-xid:code=63", harmless, 0}, {"ecc-few:", harmless, 0.8}, {"bad-sensor:", harmless, 0.8},
+		{"counter-reset:", harmless, 0.8}, {"thermal:for=100ms", harmless, 0.8}, {"power-limit:factor=0.6", harmless, 0},
+		{"host-contention:for=1500ms", harmless, 0.1},
 	} {
 		choices = append(choices, func() drawnFault { return f })
 	}

@@ -43,6 +43,7 @@ const (
 	pcieGen          faultKind = "pcie-gen"
 	pcieReplays      faultKind = "pcie-replays"
 	hostCorrupt      faultKind = "host-corrupt"
+	hostContention   faultKind = "host-contention"
 	nvlinkDown       faultKind = "nvlink-down"
 	nvlinkErrors     faultKind = "nvlink-errors"
 	peerCorrupt      faultKind = "peer-corrupt"
@@ -64,7 +65,7 @@ func faultKeys() map[faultKind]string {
 		thermal: "gpu for", powerBrake: "gpu for", powerLimit: "gpu factor", eccFew: "gpu", eccStorm: "gpu", eccUncorrectable: "gpu",
 		sramThreshold: "gpu", remapPending: "gpu", remapFailed: "gpu", needsReset: "gpu", xid: "gpu code", oldXid: "gpu code",
 		hang: "gpu", lost: "gpu", missing: "gpu", vfio: "gpu", pcieWidth: "gpu width", pcieGen: "gpu gen", pcieReplays: "gpu",
-		hostCorrupt: "gpu", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer", busy: "gpu", mig: "gpu",
+		hostCorrupt: "gpu", hostContention: "gpu for", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer", busy: "gpu", mig: "gpu",
 		cudaError: "gpu call code skip times", nvmlError: "gpu", badSensor: "gpu", counterReset: "gpu",
 		initFails: "code", nvmlHang: "", noKernelLog: "",
 	}

@@ -143,6 +143,9 @@ func (g *gpu) hostRate() float64 {
 		return 59e9 * g.jitter()
 	}
 	gen, width := g.link()
+	if g.has(hostContention) {
+		width = max(width/2, 1)
+	}
 	return 0.82 * 0.123e9 * float64(int(1)<<gen*width) * g.jitter()
 }
 

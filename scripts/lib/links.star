@@ -14,16 +14,38 @@ def memory_bandwidth(node, sizes = None):
         check_among_like(node, "memory.like_gpus", results, "gbyte_s")
     return results
 
+def _confirmed(results, is_slow, measure):
+    """Measures what was slow again, since a busy host or the driver wiping memory can slow a sound link for a moment."""
+    for _ in range(2):
+        slow = [r for r in results if is_slow(r)]
+        if slow:
+            sleep(1)
+            again = {(r.gpu, r.peer): r for r in measure(slow)}
+            results = [again.get((r.gpu, r.peer), r) for r in results]
+    return results
+
 def host_copies(node):
     """Measures and judges each PCIe link by itself, under load, and returns the results."""
-    results = absorb(node, bench.host_copy(devices = node.gpus)) if node.gpus else []
-    for r in results:
+
+    def measure(devices):
+        devices = [d for d in devices if d in node.gpus]
+        return absorb(node, bench.host_copy(devices = devices)) if devices else []
+
+    def floor(r):
         h = node.before[r.gpu]
-        check_link(node, r.gpu, r.pcie_gen, r.pcie_width)
         raw = None if r.integrated else pcie_gbyte_s(h.pcie.max_gen, best_width(node, r.gpu, h))
-        action = "check the PCIe switches above the card, and the IOMMU and ACS settings; else reseat the card"
-        check_floor("host_copy.to_gpu", r.to_gpu_gbyte_s, share_of(raw, node.p.min_host_copy_pct), "GB/s", r.gpu, action)
-        check_floor("host_copy.from_gpu", r.from_gpu_gbyte_s, share_of(raw, node.p.min_host_copy_pct), "GB/s", r.gpu, action)
+        return share_of(raw, node.p.min_host_copy_pct)
+
+    results = _confirmed(
+        measure(node.gpus),
+        lambda r: min(r.to_gpu_gbyte_s, r.from_gpu_gbyte_s) < (floor(r) or 0),
+        lambda slow: measure([r.gpu for r in slow]),
+    )
+    action = "check the PCIe switches above the card, and the IOMMU and ACS settings; else reseat the card"
+    for r in results:
+        check_link(node, r.gpu, r.pcie_gen, r.pcie_width)
+        check_floor("host_copy.to_gpu", r.to_gpu_gbyte_s, floor(r), "GB/s", r.gpu, action)
+        check_floor("host_copy.from_gpu", r.from_gpu_gbyte_s, floor(r), "GB/s", r.gpu, action)
     return results
 
 def _nvlink_floor(node, r):
@@ -36,12 +58,19 @@ def peer_copies(node, method = "engine"):
     """Measures every pair, judges those joined by NVLink, and returns the results."""
     if not node.gpus:
         return []
-    results = absorb(node, bench.peer_copy(method = method, devices = node.gpus), drop = False)
+
+    def measure(**which):
+        return absorb(node, bench.peer_copy(method = method, **which), drop = False)
+
+    def is_slow(r):
+        return r.gbyte_s < (_nvlink_floor(node, r) or 0)
+
+    results = _confirmed(measure(devices = node.gpus), is_slow, lambda slow: measure(pairs = [(r.gpu, r.peer) for r in slow]))
     results = [r for r in results if r.peer in node.gpus]
     for r in results:
         record("peer_copy.matrix", round(r.gbyte_s, 1), unit = "GB/s", gpu = r.gpu, peer = r.peer)
     judged = [r for r in results if _nvlink_floor(node, r) != None]
-    slow = [r for r in judged if r.gbyte_s < _nvlink_floor(node, r)]
+    slow = [r for r in judged if is_slow(r)]
 
     def blamed(r):
         # One bad GPU slows all of its pairs, and must not condemn the other ends.
