@@ -47,13 +47,19 @@ func (b *builtin) CallInternal(_ *starlark.Thread, args starlark.Tuple, kwargs [
 			err = fmt.Errorf("%s: %w", b.Name(), err)
 		}
 	}()
-	c := &Call{Env: b.env, Ctx: b.env.ctx, decl: b.decl, recv: b.recv}
+	c := &b.env.hot
+	if b.decl.Hot {
+		defer func() { clear(c.values) }() // or they would keep buffers reachable
+	} else {
+		c = new(Call)
+	}
+	*c = Call{Env: b.env, Ctx: b.env.ctx, decl: b.decl, recv: b.recv, values: c.values}
 	if c.Ctx.Err() != nil {
 		return nil, context.Cause(c.Ctx)
 	}
 	if b.decl.Callable() {
 		sig := b.decl.Signature()
-		if c.values, c.extra, err = sig.bind(args, kwargs); err == nil {
+		if c.values, c.extra, err = sig.bind(c.values, args, kwargs); err == nil {
 			err = sig.complete(c.values)
 		}
 		if err != nil {
@@ -92,10 +98,11 @@ type object struct {
 	env    *Env
 	module *Module
 	self   starlark.Value
+	method *builtin // the last Hot one asked for, which a loop asks for again
 }
 
 func (e *Env) object(self starlark.Value) object {
-	return object{e, e.Catalog.TypeOf(reflect.TypeOf(self)), self}
+	return object{env: e, module: e.Catalog.TypeOf(reflect.TypeOf(self)), self: self}
 }
 
 func (o *object) declaration() *Module  { return o.module }
@@ -110,7 +117,13 @@ func (o *object) Attr(name string) (starlark.Value, error) {
 	if d == nil {
 		return nil, errors.New(NoMember(o.module.Name, name, o.AttrNames()))
 	}
-	return o.env.member(d, o.self)
+	if !d.Hot {
+		return o.env.member(d, o.self)
+	}
+	if o.method == nil || o.method.decl != d {
+		o.method = &builtin{o.env, d, o.self}
+	}
+	return o.method, nil
 }
 
 // NoMember words the mistake of asking for a member that is not there.

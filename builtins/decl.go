@@ -54,7 +54,10 @@ type Decl struct {
 	Example string
 	// NeedsGPU marks an example that the simulator cannot run.
 	NeedsGPU bool
-	Impl     Impl
+	// Hot marks a builtin whose calls are counted in microseconds. They share
+	// one Call, so it must not keep that, or call back into the script.
+	Hot  bool
+	Impl Impl
 	// Returns is the usual type of the result where Impl can only say
 	// starlark.Value or any, as when background=True gives a job instead.
 	Returns reflect.Type

@@ -37,6 +37,7 @@ type Env struct {
 	thread  *starlark.Thread
 	closers []func()
 	params  paramState
+	hot     Call
 }
 
 // NewEnv returns the builtins for a run that lasts as long as ctx.

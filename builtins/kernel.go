@@ -197,6 +197,7 @@ func kernelType() Module {
 			"`args` are checked against the kernel's parameters: a Buffer for a pointer, a number, a bool, or bytes for a struct. `shared` is dynamic shared memory.",
 		Example:  cudaExample + "x = gpu.device().alloc(4 * 1000)\nprint(k.launch(4, 256, [x, 2.0, 1000]), x.values(3))",
 		NeedsGPU: true,
+		Hot:      true,
 		Impl:     Method(launch),
 	}, {
 		Sig: "name", Doc: "The kernel's name in the PTX.", Example: cudaExample + "print(k.name)", NeedsGPU: true,

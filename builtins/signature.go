@@ -108,7 +108,7 @@ func (s *Signature) Check(positional int, keywords []string, open bool) error {
 	for i, name := range keywords {
 		kwargs[i] = starlark.Tuple{starlark.String(name), starlark.None}
 	}
-	values, _, err := s.bind(args, kwargs)
+	values, _, err := s.bind(nil, args, kwargs)
 	if err != nil || open {
 		return err
 	}
@@ -116,8 +116,8 @@ func (s *Signature) Check(positional int, keywords []string, open bool) error {
 }
 
 // bind returns a value, or nil, for each parameter, and the keywords that go to **kwargs.
-func (s *Signature) bind(args starlark.Tuple, kwargs []starlark.Tuple) (values []starlark.Value, extra []starlark.Tuple, err error) {
-	values = make([]starlark.Value, len(s.params))
+func (s *Signature) bind(room []starlark.Value, args starlark.Tuple, kwargs []starlark.Tuple) (values []starlark.Value, extra []starlark.Tuple, err error) {
+	values = append(room[:0], make([]starlark.Value, len(s.params))...)
 	n := copy(values[:s.positional], args)
 	if s.rest >= 0 {
 		values[s.rest] = args[n:]
