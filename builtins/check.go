@@ -33,7 +33,7 @@ func checkModule() Module {
 		},
 		Members: []Decl{{
 			Sig:     "at_least(name, value, floor, *, " + checkKeywords,
-			Doc:     "Passes if `value` is not below `floor`. They are numbers, durations, times or versions.",
+			Doc:     "Passes if `value` is not below `floor`. They are numbers, durations, times or versions; a floor can be `\"30s\"` or `\"70GB\"`.",
 			Example: `check.at_least("site.driver", version("580.95.05"), version("550"))`,
 			Impl:    comparison(syntax.GE),
 		}, {
@@ -181,6 +181,9 @@ func comparison(op syntax.Token) Impl {
 		if err := j.unpack(c, &j.value, &j.limit); err != nil {
 			return false, err
 		}
+		if err := j.readLimit(); err != nil {
+			return false, err
+		}
 		switch kind := kindOf(j.value); {
 		case absent(j.value):
 			return j.undecided(c, "no reading")
@@ -197,6 +200,22 @@ func comparison(op syntax.Token) Impl {
 		}
 		return j.decide(c, ok)
 	})
+}
+
+// readLimit lets the limit of a duration or a size be written as one is anywhere else.
+func (j *judgement) readLimit() (err error) {
+	text, isText := starlark.AsString(j.limit)
+	switch j.value.(type) {
+	case duration:
+		if !absent(j.limit) {
+			j.limit, err = coerce("duration", j.limit)
+		}
+	case starlark.Int:
+		if isText && strings.HasSuffix(strings.ToUpper(text), "B") {
+			j.limit, err = coerce("size", j.limit)
+		}
+	}
+	return err
 }
 
 func kindOf(v starlark.Value) string {

@@ -120,7 +120,7 @@ func (c *Call) findGPU(v starlark.Value) (*node.GPU, error) {
 
 // findGPUs takes one device, a list of them, or "all". The result may be empty.
 func (c *Call) findGPUs(v starlark.Value) ([]*node.GPU, error) {
-	if v == starlark.String("all") {
+	if meansAll(v) {
 		return c.Node.GPUs(c.Ctx)
 	}
 	items, err := itemsOf(v)

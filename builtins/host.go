@@ -130,7 +130,7 @@ func hostXids(c *Call) ([]host.Xid, error) {
 // coreList takes one core, a list of them, or "all", which leaves dst nil.
 func coreList(dst *[]int) Checked {
 	return func(c *Call, v starlark.Value) error {
-		if v == starlark.String("all") {
+		if meansAll(v) {
 			return nil
 		}
 		return c.Convert(v, dst)

@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -61,6 +62,9 @@ func makePlot(c *Call) (_ string, err error) {
 		values := listArg{kv[1]}
 		if !bars {
 			err = values.Unpack(kv[1])
+		}
+		if _, isRecord := kv[1].(*record); isRecord {
+			return "", errors.New("for y: got a record, want a list: a monitor's are under .series, as in r.series.power_w")
 		}
 		ys, _, itemErr := coordinates(values)
 		if err = cmp.Or(err, itemErr); err != nil {

@@ -51,7 +51,7 @@ func (c *Call) Unpack(dst ...any) error {
 	c.unpacked = true
 	for i := range sig.params {
 		p, v := &sig.params[i], c.values[i]
-		if v == nil || v == starlark.None && p.optional {
+		if v == nil || v == starlark.None && p.optional || p.word == "all" && meansAll(v) {
 			v = p.literal
 		}
 		var err error
@@ -72,6 +72,11 @@ func (c *Call) Unpack(dst ...any) error {
 		}
 	}
 	return nil
+}
+
+// meansAll takes "all", and Starlark's function all, since signatures read devices=all.
+func meansAll(v starlark.Value) bool {
+	return v == starlark.String("all") || v == starlark.Universe["all"]
 }
 
 // Given reports whether the call has an argument, other than None, for a parameter.
@@ -230,13 +235,23 @@ func unpackDuration(v starlark.Value, dst *time.Duration) (err error) {
 // Checked is a destination for Unpack that converts and checks by itself.
 type Checked func(c *Call, v starlark.Value) error
 
-// OneOf accepts one of the choices, in any letter case.
+// typeName gives f16, fp16 and float16 one spelling, and so for the other types of number.
+func typeName(name string) string {
+	name = strings.ToLower(strings.TrimSpace(name))
+	kind := strings.TrimRight(name, "0123456789")
+	if short, ok := map[string]string{"fp": "f", "float": "f", "bfloat": "bf", "int": "i", "uint": "u"}[kind]; ok && kind != name {
+		return short + name[len(kind):]
+	}
+	return name
+}
+
+// OneOf accepts one of the choices, in any letter case and any usual spelling of a type.
 func OneOf[S ~string](dst *S, choices ...S) Checked {
 	return func(_ *Call, v starlark.Value) error {
 		names := make([]string, len(choices))
 		text, _ := starlark.AsString(v)
 		for i, choice := range choices {
-			if names[i] = string(choice); strings.EqualFold(strings.TrimSpace(text), names[i]) {
+			if names[i] = string(choice); typeName(text) == typeName(names[i]) {
 				*dst = choice
 				return nil
 			}
