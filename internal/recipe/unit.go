@@ -66,8 +66,12 @@ func (u *unit) define(target syntax.Expr, d definition) {
 	case *syntax.ListExpr:
 		parts = target.List
 	}
-	for _, part := range parts {
-		u.define(part, definition{looping: d.looping})
+	for i, part := range parts {
+		if list := shell.Operand(d.list, "enumerate"); list != nil && i == 1 {
+			u.define(part, definition{list: list, loop: d.loop, looping: true})
+		} else {
+			u.define(part, definition{looping: d.looping})
+		}
 	}
 }
 

@@ -79,6 +79,7 @@ func runHint(msg, line string) string {
 		{`duration [-+<>]=? (int|float|string)|(int|float|string) [-+<>]=? duration`, ``, "give the number a unit, as in 30 * time.second"},
 		{`version [<>]=? string|string [<>]=? version`, ``, "put version(...) around both"},
 		{`builtin_function_or_method`, ``, "it is a function: call it with ()"},
+		{`^invalid call of non-function`, ``, "it is a value: drop the ()"},
 		{`^list has no \.sort `, ``, "use sorted(list)"},
 		{`^list has no \.(ok|gpu|error|tflops|gbyte_s|free|fill) `, ``, "there is one item for each GPU: loop over the list, or take [0]"},
 		{`^string has no \.(ljust|rjust|center|zfill) `, ``, `use fmt("{:>8}", text)`},
@@ -106,6 +107,8 @@ func foreignName(name string) string {
 		return "did you mean exit?"
 	case "os", "sys", "subprocess":
 		return "a recipe has env(), read_file(), params() and exit(), and runs no programs"
+	case "burnin", "health":
+		return `first write load("` + shipped + "lib/" + name + `.star", "` + name + `")`
 	case "assert", "sim":
 		return "only *_test.star files under `gpush test` have it"
 	}

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
@@ -123,15 +124,42 @@ func (in Inferrer) element(g Guess, index syntax.Expr) Guess {
 }
 
 func (in Inferrer) result(call *syntax.CallExpr) Guess {
+	if list := Operand(call, "sorted", "reversed", "list"); list != nil {
+		return Guess{Shape: builtins.Shape{Elem: in.Expr(list).Elem}}
+	}
 	d := in.Expr(call.Fn).Decl
 	if d == nil {
 		return Guess{}
 	}
 	// The declared result of a workload is not that of a background job.
-	if _, keywords, open := Arguments(call); d.Returns != nil && (open || slices.Contains(keywords, "background")) {
-		return Guess{}
+	positional, keywords, open := Arguments(call)
+	i := slices.Index(keywords, "background")
+	if d.Returns == nil || !open && i < 0 {
+		return in.ofType(d.Result())
 	}
-	return in.ofType(d.Result())
+	if !open {
+		if arg, ok := call.Args[positional+i].(*syntax.BinaryExpr); ok && isUniversal(arg.Y, "True") {
+			return in.ofType(reflect.TypeFor[*builtins.Job]())
+		}
+	}
+	return Guess{}
+}
+
+// Operand returns x if e is f(x, ...) for one of Starlark's own functions of those names, and else nil.
+func Operand(e syntax.Expr, names ...string) syntax.Expr {
+	if call, ok := e.(*syntax.CallExpr); ok && len(call.Args) > 0 && isUniversal(call.Fn, names...) {
+		return call.Args[0]
+	}
+	return nil
+}
+
+func isUniversal(e syntax.Expr, names ...string) bool {
+	id, ok := e.(*syntax.Ident)
+	if !ok || !slices.Contains(names, id.Name) {
+		return false
+	}
+	b, resolved := id.Binding.(*resolve.Binding)
+	return !resolved || b.Scope == resolve.Universal
 }
 
 // Arguments counts a call's positional arguments and lists its keywords. If

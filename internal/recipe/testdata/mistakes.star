@@ -41,6 +41,11 @@ for r in gpu.devices():
     print(r.uuid, [e.nme for e in gpu.devices()])  ### did you mean name?
 print(r.anything)
 stress.burn(1, background = True).wait()
+stress.burn(1, devices = 0, background = True).wiat()  ### Job has no .wiat (did you mean wait?)
+stress.burn(1, background = x).anything()
+for n, r in enumerate(sorted(stress.burn(1), key = str)):
+    print(n.anything, r.tflop)  ### did you mean tflops?
+health()  ### first write load("@gpush//lib/health.star", "health")
 
 either = gpu.device()
 if x:
