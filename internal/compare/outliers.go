@@ -139,9 +139,9 @@ func spread(id figureID, values []float64) Spread {
 	return s
 }
 
-// An Odd is a driver or VBIOS version other than the most common one for its model.
+// An Odd is a driver, VBIOS or power limit other than the most common one for its model.
 type Odd struct {
-	Kind    string `json:"kind"` // "driver" or "VBIOS"
+	Kind    string `json:"kind"` // "driver", "VBIOS" or "power limit"
 	Model   string `json:"model"`
 	Version string `json:"version"`
 	Usual   string `json:"usual"`
@@ -152,7 +152,11 @@ func oddVersions(gpus []*gpu) []Odd {
 	type subject struct{ kind, model string }
 	cards := map[subject]map[string][]Card{}
 	for _, g := range gpus {
-		for s, version := range map[subject]string{{"driver", g.Name}: g.Driver, {"VBIOS", g.Name}: g.VBIOS} {
+		versions := map[subject]string{{"driver", g.Name}: g.Driver, {"VBIOS", g.Name}: g.VBIOS}
+		if g.PowerLimitW != nil { // an odd one takes a GPU out of its group, where it would have been an outlier
+			versions[subject{"power limit", g.Name}] = quantity(*g.PowerLimitW, "W")
+		}
+		for s, version := range versions {
 			if cards[s] == nil {
 				cards[s] = map[string][]Card{}
 			}

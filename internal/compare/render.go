@@ -125,11 +125,14 @@ func (g Group) Title() string {
 		title += " at " + quantity(g.PowerLimitW, "W")
 	}
 	title = view.Join(", ", title, view.Join(" ", g.Recipe, g.distinction), view.Count(g.GPUs, "GPU"))
-	if g.GPUs < minGroup {
+	if g.TooFew() {
 		title += ": too few to compare"
 	}
 	return title
 }
+
+// TooFew reports whether the group is too small to have an outlier.
+func (g Group) TooFew() bool { return g.GPUs < minGroup }
 
 // Text shows the comparison for a terminal, with the verdict last.
 func (f *Fleet) Text() string {

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -69,9 +70,17 @@ func measure(c event.Check) string {
 		value, limit = c.Value.String(), c.Limit.String()
 	}
 	if c.Limit.IsNull() {
-		return view.Join(" ", value, c.Unit)
+		return amount(value, c.Unit)
 	}
-	return view.Join(" ", value, c.Unit, "(limit "+limit+")")
+	return amount(value, c.Unit) + " (limit " + limit + ")"
+}
+
+// amount joins a value and its unit, which after 1 loses the s of a regular plural: "1 wrong value", but "1 ms".
+func amount(value, unit string) string {
+	if value == "1" && regexp.MustCompile(`^[A-Za-z ]{2,}([^ /eipsu]|[^hisx]e)s$`).MatchString(unit) {
+		unit = strings.TrimSuffix(unit, "s")
+	}
+	return view.Join(" ", value, unit)
 }
 
 // Evidence is what a check found, without its name.
@@ -80,7 +89,7 @@ func (c Check) Evidence() string {
 }
 
 // Evidence is a record's value, without its name.
-func (r Record) Evidence() string { return view.Join(" ", show(r.Value), r.Unit, r.words()) }
+func (r Record) Evidence() string { return view.Join(" ", amount(show(r.Value), r.Unit), r.words()) }
 
 func (r Repeats) words() string {
 	switch {

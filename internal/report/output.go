@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -37,6 +39,10 @@ func planOutputs(paths []string, host string, now time.Time) ([]*output, error) 
 		o := &output{name: fill.Replace(path), render: rendererFor(path)}
 		if o.render == nil && extension(path) != ".jsonl" {
 			return nil, fmt.Errorf("--report %q: unknown format: want .json, .jsonl, .html, .xml, .prom or -", path)
+		}
+		// Taken as it stands, a misspelt {host} would give a whole fleet one file.
+		if word := regexp.MustCompile(`\{\w+\}`).FindString(filepath.Base(o.name)); word != "" {
+			return nil, fmt.Errorf("--report %q: %s is not filled in: want {host} or {time}", path, word)
 		}
 		var err error
 		if o.path, err = resolve(o.name); err != nil {

@@ -11,8 +11,12 @@ import (
 	"gpush/internal/report/view"
 )
 
-// maxListed bounds each list of the summary. The report files have the rest.
-const maxListed = 100
+// maxListed bounds each list of the summary, and maxPerCheck the failures of one
+// check on one GPU. The report files have the rest.
+const (
+	maxListed   = 100
+	maxPerCheck = 2
+)
 
 // Summary is the text that ends a run: the GPUs, what was skipped, what is wrong, and the verdict.
 func (r *Report) Summary() string { return r.summary(false) }
@@ -88,7 +92,7 @@ func (r *Report) noteLines(color palette) []string {
 				lines = append(lines, "      Action: "+view.Line(n.Action))
 			}
 		}
-		lines = append(lines, overflow(len(notes))...)
+		lines = append(lines, overflow(len(notes)-maxListed)...)
 	}
 	return lines
 }
@@ -105,15 +109,19 @@ func (r *Report) faultLines(color palette) []string {
 			lines = append(lines, "      Action: "+view.Line(n.Action))
 		}
 	}
-	lines = append(lines, overflow(len(notes))...)
+	lines = append(lines, overflow(len(notes)-maxListed)...)
 	for _, f := range r.faults(r.findings(event.Fail)) {
 		if len(lines) > 0 {
 			lines = append(lines, "")
 		}
-		for _, c := range f.Checks[:min(len(f.Checks), maxListed)] {
-			lines = append(lines, color.label(c.Status)+view.Line(describe(c)))
+		alike, listed := map[key]int{}, 0
+		for _, c := range f.Checks {
+			if alike[checkKey(c.Check)]++; alike[checkKey(c.Check)] <= maxPerCheck && listed < maxListed {
+				lines = append(lines, color.label(c.Status)+view.Line(describe(c)))
+				listed++
+			}
 		}
-		lines = append(lines, overflow(len(f.Checks))...)
+		lines = append(lines, overflow(len(f.Checks)-listed)...)
 		for _, part := range f.Parts {
 			lines = append(lines, "      "+view.Line(part))
 		}
@@ -125,8 +133,8 @@ func (r *Report) faultLines(color palette) []string {
 }
 
 func overflow(n int) []string {
-	if n <= maxListed {
+	if n <= 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("      and %d more, which --report keeps", n-maxListed)}
+	return []string{fmt.Sprintf("      and %d more, which --report keeps", n)}
 }

@@ -84,6 +84,17 @@ func TestANearMissIsNotRoundedAway(t *testing.T) {
 	wantText(t, measure(event.Check{Value: event.Float(699.999), Limit: event.Float(700)}), "699.999 (limit 700)")
 }
 
+func TestOneIsSingular(t *testing.T) {
+	for unit, want := range map[string]string{
+		"wrong values": "1 wrong value", "GPUs": "1 GPU", "new replays": "1 new replay",
+		"ms": "1 ms", "GB/s": "1 GB/s", "Gbps": "1 Gbps", "retries": "1 retries", "": "1",
+	} {
+		if got := measure(event.Check{Value: event.Count(1), Unit: unit}); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 // onTerminal returns all that f sends to a terminal of that size.
 func onTerminal(t *testing.T, cols, rows uint16, f func(*run)) string {
 	t.Setenv("TERM", "xterm")
