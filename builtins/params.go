@@ -46,6 +46,12 @@ type Param struct {
 	Default   starlark.Value
 }
 
+// An ArgumentError is a mistake in the command line's name=value, and so at no line of the script.
+type ArgumentError struct {
+	error
+	Unknown []string // the names that are not parameters
+}
+
 // paramState is how far the script has come with its parameters.
 type paramState struct {
 	describing bool
@@ -109,13 +115,19 @@ func declareParams(c *Call) (starlark.Value, error) {
 	for _, arg := range c.Args {
 		name, text, ok := strings.Cut(arg, "=")
 		if name = strings.TrimSpace(name); !ok || name == "" {
-			return nil, fmt.Errorf("got %.80q, want name=value, without spaces around the =", arg)
+			return nil, &ArgumentError{error: fmt.Errorf("got %.80q, want name=value, without spaces around the = (--help lists the names)", arg)}
 		}
 		overrides = append(overrides, starlark.Tuple{starlark.String(name), starlark.String(text)})
 	}
 	r, err := resolve(list, overrides)
 	if err != nil {
-		return nil, err
+		wrong := &ArgumentError{error: err}
+		for _, kv := range overrides {
+			if name := Str(kv[0]); !slices.ContainsFunc(list, func(p Param) bool { return p.Name == name }) {
+				wrong.Unknown = append(wrong.Unknown, name)
+			}
+		}
+		return nil, wrong
 	}
 	values := event.Params{}
 	for i, name := range r.names {

@@ -21,7 +21,7 @@ and .jsonl journals. Each node is judged by its latest run.
 Exit status: 0 nothing found; 1 a failed node or an outlier; 2 the command line is
 wrong; 3 a node was not tested to the end, or a file could not be read or written.`,
 		Example:           "  gpush compare reports/ -o fleet.html",
-		Args:              cobra.MinimumNArgs(1),
+		Args:              withUsage(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: completeReport,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkOutputs(outputs, compare.CheckOutput); err != nil {

@@ -15,7 +15,7 @@ func lintCommand() *cobra.Command {
 shadowed names, unknown members and keywords, formats that would fail, broken loads.
 
 PATH is a file, or a directory of *.star files. The exit status is 2 if there is a mistake.`,
-		Args: cobra.MinimumNArgs(1),
+		Args: withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			findings, err := recipe.Lint(cmd.Context(), paths)
 			for _, f := range findings {

@@ -63,6 +63,15 @@ func rootCommand() *cobra.Command {
 		testCommand(),
 		versionCommand(),
 	)
+	root.SetHelpCommand(helpCommand())
+	// For a shell that it does not know, cobra would print its help as if that were the script, and exit 0.
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Args = cobra.ArbitraryArgs
+		completion.RunE = func(*cobra.Command, []string) error {
+			return errors.New("usage: gpush completion bash|zsh|fish|powershell")
+		}
+	}
 	return root
 }
 

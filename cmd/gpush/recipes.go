@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -13,7 +12,7 @@ import (
 
 func recipesCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "recipes [NAME]", Short: "List the shipped recipes, or print one", Args: cobra.MaximumNArgs(1),
+		Use: "recipes [NAME]", Short: "List the shipped recipes, or print one, or a library such as lib/burnin.star", Args: withUsage(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: completeRecipe,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			recipes, err := shell.Recipes()
@@ -27,12 +26,11 @@ func recipesCommand() *cobra.Command {
 				}
 				return list.Flush()
 			}
-			name := strings.TrimSuffix(strings.ToLower(args[0]), ".star")
-			i := slices.IndexFunc(recipes, func(r *shell.Source) bool { return r.Recipe == name })
-			if i < 0 {
-				return fmt.Errorf("no shipped recipe is named %q: gpush recipes lists them", args[0])
+			src, err := shell.Shipped(args[0])
+			if err != nil {
+				return err
 			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), recipes[i].Text)
+			_, err = fmt.Fprint(cmd.OutOrStdout(), src.Text)
 			return err
 		},
 	}

@@ -18,7 +18,7 @@ func reportCommand() *cobra.Command {
 
 Exit status: 0 done, whatever the verdict; 2 IN or OUT is refused; 3 OUT could not be written.`,
 		Example:           "  gpush report node7.jsonl -o node7.html",
-		Args:              cobra.ExactArgs(1),
+		Args:              withUsage(cobra.ExactArgs(1)),
 		ValidArgsFunction: completeReport,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkOutputs(outputs, report.CheckOutput); err != nil {

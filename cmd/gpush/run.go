@@ -1,19 +1,22 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"gpush/builtins"
 	"gpush/cudart"
 	"gpush/host"
 	"gpush/internal/clock"
 	"gpush/internal/node"
+	"gpush/internal/report"
 	"gpush/internal/run"
 	"gpush/internal/shell"
 	"gpush/internal/sim"
@@ -53,7 +56,7 @@ Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.code, "code", "c", "", "run `CODE` in place of a recipe")
-	flags.StringArrayVar(&f.gpus, "gpus", nil, "test only this `LIST` of nvidia-smi indexes, UUIDs, PCI addresses or /dev/nvidiaN")
+	flags.StringArrayVar(&f.gpus, "gpus", nil, "test only this `LIST` of nvidia-smi indexes (0,2-3), UUIDs, PCI addresses or /dev/nvidiaN")
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 on a warning, or if the script made no check")
 	flags.StringArrayVar(&f.reports, "report", nil, "write a .json, .jsonl, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `DURATION`, with exit status 3")
@@ -62,6 +65,8 @@ Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
 	flags.StringArrayVar(&f.faults, "fault", nil, "give the simulated node a fault, `KIND[:key=value,...]` (repeatable)")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings, failures and a last line fit to be a drain reason")
 	_ = cmd.RegisterFlagCompletionFunc("fault", cobra.FixedCompletions(sim.FaultKinds(), cobra.ShellCompDirectiveNoFileComp))
+
+	cmd.SetFlagErrorFunc(explainFlag)
 
 	help := cmd.HelpFunc()
 	cmd.SetHelpFunc(func(c *cobra.Command, args []string) {
@@ -99,6 +104,10 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	config.Args = args
 	config.Recipe(src)
+	script := config.Script
+	config.Script = func(ctx context.Context, env *builtins.Env, recorder *report.Recorder) error {
+		return explainParameter(cmd, script(ctx, env, recorder))
+	}
 	_, status, err := run.Run(stopOn(cmd.Context(), syscall.SIGINT, syscall.SIGTERM), config)
 	if err != nil {
 		return err
@@ -119,13 +128,29 @@ func (f *runFlags) source(cmd *cobra.Command, args []string) (*shell.Source, []s
 		src, err = shell.Read("<stdin>", cmd.InOrStdin())
 		args = args[1:]
 	default:
-		src, err = shell.Open(args[0])
-		if model, _, _ := strings.Cut(args[0], "x"); err != nil && slices.Contains(sim.Profiles(), model) {
-			err = fmt.Errorf("a profile follows --sim with an equals sign: --sim=%s", args[0])
+		if src, err = shell.Open(args[0]); err != nil {
+			err = explainRecipe(cmd, args[0], err)
 		}
 		args = args[1:]
 	}
 	return src, args, err
+}
+
+// gpuList splits a list, and spells out a range such as 0-3, which is how gpush itself writes one.
+func gpuList(list string) (gpus []string) {
+	for item := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		from, to, _ := strings.Cut(item, "-")
+		first, firstErr := strconv.ParseUint(from, 10, 8)
+		last, lastErr := strconv.ParseUint(to, 10, 8)
+		if firstErr != nil || lastErr != nil || first > last {
+			gpus = append(gpus, item)
+			continue
+		}
+		for i := first; i <= last; i++ {
+			gpus = append(gpus, strconv.FormatUint(i, 10))
+		}
+	}
+	return gpus
 }
 
 // config reads the flags, and chooses between real and simulated hardware.
@@ -134,7 +159,7 @@ func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
 	c.Report.Paths, c.Report.Quiet, c.Report.Stdout, c.Report.Stderr = f.reports, f.quiet, cmd.OutOrStdout(), cmd.ErrOrStderr()
 	c.Report.Start.Version, c.Report.Start.Simulated = version, cmd.Flags().Changed("sim")
 	if cmd.Flags().Changed("gpus") {
-		if c.GPUs = strings.Fields(strings.ReplaceAll(strings.Join(f.gpus, ","), ",", " ")); len(c.GPUs) == 0 {
+		if c.GPUs = gpuList(strings.Join(f.gpus, ",")); len(c.GPUs) == 0 {
 			return c, errors.New("--gpus is empty: name at least one GPU, or leave it out")
 		}
 	}

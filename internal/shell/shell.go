@@ -90,6 +90,9 @@ func (s *Shell) run(ctx context.Context, f func(*starlark.Thread) error) (err er
 	if exit, ok := errors.AsType[*builtins.ExitError](err); ok {
 		return exit
 	}
+	if wrong, ok := errors.AsType[*builtins.ArgumentError](err); ok {
+		return wrong
+	}
 	return s.locate(err)
 }
 

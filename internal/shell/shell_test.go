@@ -221,7 +221,7 @@ func FuzzParameters(f *testing.F) {
 		code := fmt.Sprintf("p = params(x = (None, '', %q))\njson.encode(p)", types[int(kind)%len(types)])
 		src, _ := shell.Read("fuzz", strings.NewReader(code))
 		err := shell.Run(t.Context(), builtins.NewEnv(t.Context(), config(t, io.Discard, "x="+text)), src)
-		if err != nil && !strings.Contains(err.Error(), "params: parameter x: ") {
+		if err != nil && !strings.Contains(err.Error(), "parameter x: ") {
 			t.Error(err)
 		}
 	})

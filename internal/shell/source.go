@@ -121,6 +121,16 @@ func Recipes() ([]*Source, error) {
 	return recipes, nil
 }
 
+// Shipped reads a shipped recipe or library: burnin, lib/health.star, @gpush//lib/health.star.
+func Shipped(name string) (*Source, error) {
+	file := shipped + strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(name), shipped), ".star") + ".star"
+	src, err := open(file)
+	if err != nil {
+		return nil, fmt.Errorf("no shipped recipe is named %q%s", name, cmp.Or(neighbourHint(file), ": gpush recipes lists them"))
+	}
+	return src, nil
+}
+
 // neighbour reads the file that load(module) means in s.
 func (s *Source) neighbour(module string) (*Source, error) {
 	name := module

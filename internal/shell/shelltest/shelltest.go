@@ -13,6 +13,7 @@
 package shelltest
 
 import (
+	"errors"
 	"os"
 	"regexp"
 	"strconv"
@@ -91,7 +92,11 @@ func runChunk(t *testing.T, name, text string, hw node.Hardware) {
 		Extra: []builtins.Module{builtins.AssertModule(), seen.module()},
 	})
 	defer env.Close()
-	switch err := shell.Run(t.Context(), env, src); {
+	err = shell.Run(t.Context(), env, src)
+	if errors.As(err, new(*builtins.ArgumentError)) {
+		place = ""
+	}
+	switch {
 	case want == nil && err != nil:
 		t.Errorf("%s%s", &seen.stdout, shell.Explain(err))
 	case want != nil && err == nil:

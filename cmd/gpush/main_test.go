@@ -3,23 +3,26 @@ package main
 import (
 	"errors"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-// TestReportCommands plays the scenarios of gpush report and gpush compare. In
-// them, "exits N ARG..." runs gpush and wants that exit status.
-func TestReportCommands(t *testing.T) {
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", bin, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+// TestMain puts the test binary on PATH as gpush.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gpush": main}) }
+
+// TestScenarios plays testdata/*.txtar. In them, "exits N ARG..." runs gpush and wants that exit status.
+func TestScenarios(t *testing.T) {
+	example, err := filepath.Abs("../../examples/ops-repo")
+	if err != nil {
+		t.Fatal(err)
 	}
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/reports",
+		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
+			env.Setenv("EXAMPLE", example)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -5,32 +5,15 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/creack/pty"
-	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
 )
 
-// TestAuthoring tries the commands with which recipes are written: lint, test and the prompt.
-func TestAuthoring(t *testing.T) {
-	bin := t.TempDir()
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", bin, ".").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
-	example, err := filepath.Abs("../../examples/ops-repo")
-	if err != nil {
-		t.Fatal(err)
-	}
-	testscript.Run(t, testscript.Params{Dir: "testdata/authoring", Setup: func(env *testscript.Env) error {
-		env.Setenv("PATH", bin+":"+env.Getenv("PATH"))
-		env.Setenv("EXAMPLE", example)
-		return nil
-	}})
-
+func TestPrompt(t *testing.T) {
 	for name, c := range map[string]struct {
 		steps  []string // keys, and then what must appear
 		signal os.Signal
@@ -53,7 +36,7 @@ func TestAuthoring(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
-			cmd := exec.CommandContext(ctx, filepath.Join(bin, "gpush"), "--sim=h100x2")
+			cmd := exec.CommandContext(ctx, "gpush", "--sim=h100x2")
 			cmd.Env = []string{"HOME=" + t.TempDir()}
 			terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 100})
 			if err != nil {
