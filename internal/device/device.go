@@ -35,8 +35,9 @@ type Set struct {
 	current *Device
 	valid   []*Device
 
-	busy  <-chan struct{} // closes when the last call ends, if it was given up on
-	fault error           // the sticky error that has spoilt CUDA for this process
+	outbox outbox
+	busy   <-chan struct{} // closes when the last call ends, if it was given up on
+	fault  error           // the sticky error that has spoilt CUDA for this process
 }
 
 // NewSet returns a Set that touches no driver until it is used. It emits a
@@ -125,6 +126,9 @@ func (d *Device) run(ctx context.Context, f func() error) error { return d.runWi
 
 func (d *Device) runWithin(ctx context.Context, timeout time.Duration, f func() error) error {
 	if err := d.set.ready(ctx, grace); err != nil {
+		return err
+	}
+	if err := d.set.flush(ctx); err != nil {
 		return err
 	}
 	if err := d.find(ctx); err != nil {

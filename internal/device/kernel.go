@@ -32,6 +32,7 @@ type Kernel struct {
 }
 
 type loaded struct {
+	accepted shape // of the last launch that went to the driver at once
 	module   cudart.Module
 	function cudart.Function
 	name     string
@@ -163,20 +164,34 @@ func (k *Kernel) Run(ctx context.Context, d *Device, call *Call) (time.Duration,
 	})
 }
 
-// Queue launches the kernel and does not wait. Most calls go straight to the
-// driver, since handing one to another thread would cost more than the launch.
+// Queue launches the kernel and does not wait. The first launch of each shape
+// goes to the driver at once, so that a refusal comes from the call at fault.
 func (k *Kernel) Queue(ctx context.Context, d *Device, call *Call) error {
 	l, err := k.prepare(ctx, d, call)
 	if err != nil {
 		return err
 	}
+	in, wanted := k.loaded[d.session], shape{call.Grid, call.Block, call.Shared}
+	if len(l.Params) <= quickParams && in.accepted == wanted {
+		d.set.outbox.post(d.set.node.Clock, d, l)
+		return nil
+	}
 	if len(l.Params) > quickParams {
 		return d.launchAside(ctx, l)
+	}
+	if err := d.set.flush(ctx); err != nil {
+		return err
 	}
 	if err := d.session.stream.Launch(l); err != nil {
 		return d.explain(ctx, err)
 	}
+	in.accepted = wanted
 	return nil
+}
+
+type shape struct {
+	grid, block cudart.Dim
+	shared      int
 }
 
 func (d *Device) launchAside(ctx context.Context, l cudart.Launch) error {
@@ -193,6 +208,9 @@ func (k *Kernel) makeRoom(ctx context.Context, d *Device, shared int) error {
 	s := d.session
 	if s.queued%window != window-1 {
 		return nil
+	}
+	if err := d.set.flush(ctx); err != nil {
+		return err
 	}
 	reached, err := s.mark.Reached()
 	if err != nil {
