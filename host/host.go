@@ -81,6 +81,8 @@ type PCIDevice struct {
 	// SlotGen and SlotWidth are the most that the port above the device can do.
 	SlotGen   *int `json:"slot_gen"`
 	SlotWidth *int `json:"slot_width"`
+	// Accessible says whether this process may open the GPU's device file; nil if it has none.
+	Accessible *bool `json:"accessible"`
 }
 
 // An Xid is an error that the NVIDIA driver wrote to the kernel log.

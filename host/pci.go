@@ -49,8 +49,9 @@ func (r *reader) PCIDevices() ([]PCIDevice, error) {
 		return text
 	})
 	seen := slices.Clone(devices) // a late read must not share memory with the result
-	for i, up := range within(r, initDeadline, addresses, func(i int) *bool { return r.initialized(seen[i], seen, log) }) {
-		devices[i].Initialized = up
+	type state struct{ initialized, accessible *bool }
+	for i, s := range within(r, initDeadline, addresses, func(i int) state { return state{r.initialized(seen[i], seen, log), r.accessible(seen[i])} }) {
+		devices[i].Initialized, devices[i].Accessible = s.initialized, s.accessible
 	}
 	return devices, nil
 }
@@ -123,4 +124,13 @@ func (r *reader) initialized(d PCIDevice, all []PCIDevice, log func() string) *b
 		return new(false)
 	}
 	return nil
+}
+
+// accessible asks without opening the file. A cgroup's rules apply to that too.
+func (r *reader) accessible(d PCIDevice) *bool {
+	minor := lookup(attribute(r.root, "proc/driver/nvidia/gpus", d.PCI, "information"), "Device Minor", ":")
+	if natural(minor) == nil {
+		return nil
+	}
+	return new(unix.Access(r.path("dev/nvidia"+minor), unix.R_OK|unix.W_OK) == nil)
 }

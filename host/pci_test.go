@@ -36,9 +36,10 @@ func TestPCIDevices(t *testing.T) {
 		card("0000:4e:00.4", "0x10de", "0x030200", "nvidia"), port+"0000:4e:00.4/physfn -> ../0000:4e:00.0",
 		card("0000:51:00.0", "0x10de", "0x068000", "nvidia-nvswitch"))
 	equal(t, "devices", must(r.PCIDevices()), []PCIDevice{
-		{"0000:4e:00.0", "gpu", "2330", new("nvidia"), new(true), new(1), []int{2, 3, 4, 9}, new(5), new(16)},
-		{"0000:51:00.0", "nvswitch", "2330", new("nvidia-nvswitch"), nil, nil, nil, new(5), new(16)},
+		{"0000:4e:00.0", "gpu", "2330", new("nvidia"), new(true), new(1), []int{2, 3, 4, 9}, new(5), new(16), new(false)},
+		{"0000:51:00.0", "nvswitch", "2330", new("nvidia-nvswitch"), nil, nil, nil, new(5), new(16), nil},
 	})
+	equal(t, "with its device file", must(h100(t, "dev/nvidia3 = x").PCIDevices())[0].Accessible, new(true))
 	for _, emulated := range []string{"vendor = 0x1b36", "max_link_speed = 2.5 GT/s", "max_link_width = 1", "max_link_speed = Unknown"} {
 		equal(t, emulated, must(h100(t, port+emulated).PCIDevices())[0].SlotGen, nil)
 	}

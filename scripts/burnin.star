@@ -6,7 +6,7 @@
 3. Pattern tests over nearly all memory, and known answers from every unit of
    every SM, in every precision.
 4. The burn, for most of the run; then tensor cores, memory, PCIe and CPUs at
-   once; then the links again, hot.
+   once; then the bandwidths again, hot.
 5. What changed: ECC, link errors, Xids, temperatures, throttling.
 
 The procedure is lib/burnin.star, and the limits are in lib/limits.star. To add

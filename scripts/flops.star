@@ -27,5 +27,7 @@ for precision in p.precisions if node.gpus else []:
     for r in own:
         record("flops." + r.precision, r.median_tflops, unit = "TFLOP/s", gpu = r.gpu)
         rows.append([r.gpu, r.precision, r.kernel, r.median_tflops, library.get(r.gpu), r.peak_tflops, r.power_w])
+if not rows:
+    check.error("flops.measured", "none of the precisions could be measured", action = "choose others")
 table(rows, ["gpu", "precision", "kernel", "gpush", "cuBLAS", "peak", "power_w"], title = "TFLOP/s")
 conclude(node)

@@ -15,6 +15,8 @@ p = params(
     duty = (0.5, "share of each period with load on"),
     **LIMITS
 )
+if not p.periods:
+    fail("periods is empty")
 
 node = inspect(p)
 rows = []

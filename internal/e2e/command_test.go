@@ -80,6 +80,9 @@ func TestChoiceOfGPUs(t *testing.T) {
 	start(t, []string{"CUDA_VISIBLE_DEVICES="}, "--sim", "burnin").wait(3)
 	start(t, []string{"CUDA_VISIBLE_DEVICES=0,1,2,3"}, "--sim=h100x4", "--fault=lost:gpu=2", "health").wait(1) // as Slurm sets it
 	start(t, []string{"CUDA_VISIBLE_DEVICES=0,1"}, "--sim=h100x4", "--fault=lost:gpu=2", "health").wait(3)
+	r := start(t, []string{"CUDA_VISIBLE_DEVICES=" + all[0].UUID + "," + all[1].UUID}, "--sim=h100x4", "--fault=missing:gpu=1", "health").wait(3)
+	hasCheck(t, r, "gpu.granted", event.Error, all[1].UUID)
+	hasCheck(t, start(t, nil, "--sim=h100x1", "--fault=xid", "--strict", "-c", "stress.burn(5)").wait(3), "burn.xid", event.Warn, "Xid 31")
 	start(t, nil, "--sim=h100x0", "-c", "stress.burn(1)").wait(3)
 	start(t, nil, "--sim=h100x2", "--fault=lost", "--gpus=1", "burnin", "duration=20s").wait(0)
 }

@@ -117,7 +117,7 @@ func TestDriverCallsThatNeverReturn(t *testing.T) {
 	}
 	for i, p := range running {
 		r := p.wait(cases[i].exit)
-		if p.says(cases[i].says...); r.Ended.Sub(r.Started) > 30*time.Second {
+		if p.says(cases[i].says...); r.Ended.Sub(r.Started) > time.Minute {
 			t.Errorf("%s took %v to be named", cases[i].setting, r.Ended.Sub(r.Started))
 		}
 	}

@@ -38,9 +38,9 @@ type GPU struct {
 	condemned atomic.Bool // a wrong value of its own is on record
 
 	mu         sync.Mutex
-	stuck      bool         // an NVML call has not returned; another would only strand a thread too
-	unreadable event.Status // of the check that said so, if any
-	down       string       // why no more workloads are tried
+	stuck      context.Context // lasts while an overdue NVML call does; another would only strand a thread too
+	unreadable event.Status    // of the check that said so, if any
+	down       string          // why no more workloads are tried
 	xids       []Xid
 	excuse     time.Time // until when an Xid of the application kind is our own doing
 	worker     *worker.Worker
@@ -108,30 +108,26 @@ func read[T any](ctx context.Context, g *GPU, call func() (T, error)) (T, error)
 	var value T
 	g.mu.Lock()
 	err := g.openErr
-	if g.stuck {
+	if g.stuck != nil && g.stuck.Err() == nil {
 		err = errUnresponsive
 	}
 	g.mu.Unlock()
 	if err == nil {
+		running, returned := context.WithCancel(context.Background())
 		value, err = clock.Call(ctx, g.node.Clock, readDeadline, func() (T, error) {
-			defer g.setStuck(false)
+			defer returned()
 			return call()
 		})
-	}
-	if errors.Is(err, clock.ErrTimeout) {
-		g.setStuck(true)
-		err = errUnresponsive
+		if errors.Is(err, clock.ErrTimeout) {
+			g.mu.Lock()
+			g.stuck, err = running, errUnresponsive
+			g.mu.Unlock()
+		}
 	}
 	if err != nil && ctx.Err() == nil {
 		g.reportUnreadable(err)
 	}
 	return value, err
-}
-
-func (g *GPU) setStuck(stuck bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.stuck = stuck
 }
 
 func (g *GPU) reportUnreadable(err error) {

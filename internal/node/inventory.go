@@ -18,7 +18,7 @@ import (
 
 // startDeadline is how long the driver has to start. Without persistence mode
 // it brings up every GPU first.
-const startDeadline = 25 * time.Second
+const startDeadline = 40 * time.Second
 
 // ErrSelection is wrapped by the error for a --gpus that names no accessible GPU.
 var ErrSelection = errors.New("--gpus")
@@ -159,7 +159,8 @@ func (n *Node) visible(ctx context.Context, gpus []*GPU) ([]*GPU, error) {
 	if namesAll(uuids, len(gpus)) {
 		return gpus, nil
 	}
-	if slices.ContainsFunc(uuids, func(s string) bool { return !strings.HasPrefix(s, "GPU-") }) {
+	numbered := slices.ContainsFunc(uuids, func(s string) bool { return !strings.HasPrefix(s, "GPU-") })
+	if numbered {
 		if i := slices.IndexFunc(gpus, func(g *GPU) bool { return g.openErr != nil }); i >= 0 {
 			return nil, Untestable(fmt.Errorf("cannot tell which GPUs CUDA_VISIBLE_DEVICES=%s means, since CUDA numbers them without %v (%w); name them by UUID", value, gpus[i], gpus[i].openErr))
 		}
@@ -169,10 +170,17 @@ func (n *Node) visible(ctx context.Context, gpus []*GPU) ([]*GPU, error) {
 		}
 	}
 	hidden := func(g *GPU) bool { return !slices.ContainsFunc(uuids, g.matches) }
-	if found := slices.DeleteFunc(slices.Clone(gpus), hidden); len(found) == 0 || len(found) >= named {
+	found := slices.DeleteFunc(slices.Clone(gpus), hidden)
+	if len(found) == 0 || len(found) >= named {
 		return found, nil
 	}
-	// One that was granted is missing, and a GPU that will not open has no UUID to tell it by.
+	c := event.Check{Name: "gpu.granted", Status: event.Error, Value: event.Count(uint64(len(found))), Limit: event.Count(uint64(named)), Unit: "GPUs",
+		Detail: "CUDA_VISIBLE_DEVICES=" + value + " names a GPU that is not there", Action: "look for it with nvidia-smi and lspci, or correct the variable"}
+	if numbered { // as many a shell profile sets it, whatever the node has
+		c.Status = event.Warn
+	}
+	n.emit(event.Event{Check: &c})
+	// A GPU that will not open has no UUID to tell it by, and may be that one.
 	return slices.DeleteFunc(gpus, func(g *GPU) bool { return hidden(g) && g.openErr == nil }), nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gpush/internal/event"
@@ -37,7 +38,7 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 		record(s.planted(r, spec.(workload.Planter[R]).Found(&o.Figures, r.Wrong)))
 	case r.Wrong > 0 && !isPlanted(spec):
 		record(s.wrongValues("results", r, r.beat))
-		if !r.beat.OnPeer {
+		if r.Peer == nil {
 			r.GPU.condemned.Store(true)
 		}
 	case r.err == nil && !aborted:
@@ -48,6 +49,12 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 		s.node.mu.Lock()
 		s.event.Verified = append(s.event.Verified, r.GPU.Index)
 		s.node.mu.Unlock()
+	}
+	if i := slices.IndexFunc(r.Xids, func(x Xid) bool { return !x.Ours }); i >= 0 {
+		// Which Xids condemn a GPU is for a recipe to say, but none goes unmentioned.
+		c := s.check("xid", r)
+		c.Status, c.Detail, c.Action = event.Warn, fmt.Sprintf("Xid %d under load", r.Xids[i].Code), workload.ActionReset
+		s.node.emit(event.Event{Check: &c})
 	}
 	if r.err != nil && !(aborted && blameless(r.err)) { //nolint:staticcheck // reads better so
 		record(s.incomplete(r))
@@ -76,10 +83,14 @@ func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check 
 	c.Status, c.Value, c.Limit, c.Unit, c.Detail, c.Action = event.Fail, event.Count(b.Wrong), event.Count(0), "wrong values", b.Where, workload.ActionReturn
 	switch {
 	case r.Peer != nil:
+		from, to := r.GPU, r.Peer
 		if b.OnPeer {
+			from, to = to, from
+		}
+		if r.blamePeer {
 			c.GPU, c.Peer = c.Peer, c.GPU
 		}
-		c.Detail = fmt.Sprintf("%s, from GPU %d to GPU %d", b.Where, *c.GPU, *c.Peer)
+		c.Detail = fmt.Sprintf("%s, from %v to %v", b.Where, from, to)
 		c.Action = "reseat both cards and their bridge or baseboard, and check the IOMMU and ACS settings; if it recurs, return them"
 	case s.Local && b.Wrong > 0:
 		c.Detail = "between the host and the GPU: " + b.Where

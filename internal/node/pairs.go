@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"gpush/cudart"
 	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/worker"
@@ -87,6 +88,7 @@ func RunPairs(ctx context.Context, n *Node, p Plan, pairs []Pair, link workload.
 			r.round(ctx, round)
 		}
 	}
+	r.judgeDamage(ctx)
 	if r.worker != nil {
 		n.retire(r.worker) // its contexts would keep memory from the memory test
 	}
@@ -103,7 +105,7 @@ func (r *peerRun) round(ctx context.Context, round []int) {
 		if o := &r.outcomes[i]; o.err != nil && o.Wrong == 0 && r.worker != nil && !r.worker.Alive() && ctx.Err() == nil && o.Seconds > 0 {
 			fallen, involved = append(fallen, i), append(involved, r.pairs[i])
 		} else {
-			judge(ctx, r.step, r.spec, o)
+			r.judge(ctx, o)
 		}
 	}
 	if len(fallen) == 0 {
@@ -115,7 +117,7 @@ func (r *peerRun) round(ctx context.Context, round []int) {
 	explained := len(culprits) > 0
 	for _, i := range fallen {
 		r.attempt(ctx, []int{i})
-		judge(ctx, r.step, r.spec, &r.outcomes[i])
+		r.judge(ctx, &r.outcomes[i])
 		explained = explained || !r.outcomes[i].OK
 	}
 	if !explained && ctx.Err() == nil {
@@ -125,7 +127,44 @@ func (r *peerRun) round(ctx context.Context, round []int) {
 	}
 }
 
+// judge leaves damaged copies until all rounds have run.
+func (r *peerRun) judge(ctx context.Context, o *peerOutcome) {
+	if o.Wrong == 0 {
+		judge(ctx, r.step, r.spec, o)
+	}
+}
+
+// judgeDamage lays each damaged copy to the end that more of them have in
+// common, and else to the sender: one bad receiver must not condemn all others.
+func (r *peerRun) judgeDamage(ctx context.Context) {
+	involved := map[*GPU]int{}
+	for _, o := range r.outcomes {
+		if o.Wrong > 0 {
+			involved[o.GPU]++
+			involved[o.Peer]++
+		}
+	}
+	for i := range r.outcomes {
+		if o := &r.outcomes[i]; o.Wrong > 0 {
+			o.blamePeer = involved[o.Peer] > involved[o.GPU] || involved[o.Peer] == involved[o.GPU] && o.beat.OnPeer
+			judge(ctx, r.step, r.spec, o)
+		}
+	}
+}
+
+// attempt runs pairs. In exclusive-process mode a GPU takes one context only,
+// so its own worker then makes way, and is started again when it is next needed.
 func (r *peerRun) attempt(ctx context.Context, round []int) {
+	r.attemptOnce(ctx, round)
+	if slices.ContainsFunc(round, func(i int) bool {
+		return r.outcomes[i].err != nil && workload.Classify(r.outcomes[i].err).Code == cudart.DeviceUnavailable
+	}) {
+		clock.Each(r.node.Clock, r.gpus, func(_ int, g *GPU) { g.retireIdleWorker() })
+		r.attemptOnce(ctx, round)
+	}
+}
+
+func (r *peerRun) attemptOnce(ctx context.Context, round []int) {
 	err := r.ensureWorker(ctx)
 	clock.Each(r.node.Clock, round, func(_, i int) {
 		pair, o, spec := r.pairs[i], &r.outcomes[i], r.spec

@@ -41,8 +41,9 @@ type Result struct {
 	Wrong   uint64  `json:"wrong_values"`
 	Load
 
-	beat workload.Beat // the last
-	err  error
+	beat      workload.Beat // the last
+	blamePeer bool          // for the wrong values
+	err       error
 }
 
 // An Outcome is a Result with the workload's own figures.
@@ -175,7 +176,16 @@ func (g *GPU) whyDown() error {
 func (g *GPU) warm() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.worker != nil && g.worker.Alive()
+	return g.worker != nil && g.worker.Idle()
+}
+
+func (g *GPU) retireIdleWorker() {
+	g.mu.Lock()
+	w := g.worker
+	g.mu.Unlock()
+	if w != nil && w.Idle() {
+		g.node.retire(w)
+	}
 }
 
 // ownWorker returns the GPU's worker, which it starts if there is none alive.
@@ -295,7 +305,7 @@ func (w *watcher) look(ctx context.Context, b workload.Beat, final bool) {
 		SMClockMHz: sample.SMClockMHz, MemoryClockMHz: sample.MemoryClockMHz, Throttle: sample.Throttle}})
 	n.emit(event.Event{Progress: &event.Progress{Step: w.step.event.ID, GPU: g.Index, Rate: b.Rate, Unit: b.Unit, Errors: b.Wrong}})
 
-	if b.Wrong > 0 && !w.planted && !b.OnPeer && w.started.Add(w.step.Duration).Sub(sample.Time) > earlyNotice && !g.condemned.Swap(true) {
+	if b.Wrong > 0 && !w.planted && r.Peer == nil && w.started.Add(w.step.Duration).Sub(sample.Time) > earlyNotice && !g.condemned.Swap(true) {
 		n.emit(event.Event{Check: new(w.step.wrongValues("first_error", r, b))})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -69,7 +70,7 @@ func drawFault(t *rapid.T, count, gpu int) drawnFault {
 		{"busy:", untestable, 0.8}, {"mig:", untestable, 0}, {"nvml-error:", untestable, 0.8}, {"cuda-error:code=999", untestable, 0.8},
 		{"old-xid:code=13", harmless, 0}, {"old-xid:code=63", harmless, 0}, {"ecc-few:", harmless, 0.8}, {"bad-sensor:", harmless, 0.8},
 		{"counter-reset:", harmless, 0.8}, {"thermal:for=100ms", harmless, 0.8}, {"power-limit:factor=0.6", harmless, 0},
-		{"host-contention:for=1500ms", harmless, 0.1},
+		{"exclusive:", harmless, 0}, {"host-contention:for=1500ms", harmless, 0.1},
 	} {
 		choices = append(choices, func() drawnFault { return f })
 	}
@@ -97,6 +98,9 @@ func TestRandomNodes(t *testing.T) {
 			f := drawFault(t, count, gpu)
 			at := time.Duration(float64(duration) * f.lateness * float64(rapid.IntRange(0, 20).Draw(t, "when")) / 20)
 			spec := fmt.Sprintf("%s,gpu=%d,at=%dms", f.spec, gpu, at.Milliseconds())
+			if strings.HasPrefix(spec, "peer-corrupt") && strings.Contains(fmt.Sprint(faults), "peer-corrupt") {
+				continue // two bad senders look like one bad receiver
+			}
 			if _, err := sim.New(profile, []string{spec}, os.LookupEnv); err == nil { // else the node lacks that part
 				faults, effects[gpu] = append(faults, spec), append(effects[gpu], f.effect)
 			}

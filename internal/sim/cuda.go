@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,6 +95,9 @@ func (d device) Open() (cudart.Context, error) {
 		return nil, err
 	}
 	if d.contexts[d.gpu] == nil {
+		if d.gpu.has(exclusive) && slices.ContainsFunc(d.node.processes, func(p *process) bool { return p.contexts[d.gpu] != nil }) {
+			return nil, failed("cuDevicePrimaryCtxRetain", cudart.DeviceUnavailable)
+		}
 		d.contexts[d.gpu] = &gpuContext{device: d, peers: map[*gpu]bool{}}
 		d.gpu.used += contextBytes
 	}

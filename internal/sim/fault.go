@@ -49,6 +49,7 @@ const (
 	peerCorrupt      faultKind = "peer-corrupt"
 	busy             faultKind = "busy"
 	mig              faultKind = "mig"
+	exclusive        faultKind = "exclusive"
 	cudaError        faultKind = "cuda-error"
 	nvmlError        faultKind = "nvml-error"
 	badSensor        faultKind = "bad-sensor"
@@ -65,7 +66,7 @@ func faultKeys() map[faultKind]string {
 		thermal: "gpu for", powerBrake: "gpu for", powerLimit: "gpu factor", eccFew: "gpu", eccStorm: "gpu", eccUncorrectable: "gpu",
 		sramThreshold: "gpu", remapPending: "gpu", remapFailed: "gpu", needsReset: "gpu", xid: "gpu code", oldXid: "gpu code",
 		hang: "gpu", lost: "gpu", missing: "gpu", vfio: "gpu", pcieWidth: "gpu width", pcieGen: "gpu gen", pcieReplays: "gpu",
-		hostCorrupt: "gpu", hostContention: "gpu for", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer", busy: "gpu", mig: "gpu",
+		hostCorrupt: "gpu", hostContention: "gpu for", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer", busy: "gpu", mig: "gpu", exclusive: "gpu",
 		cudaError: "gpu call code skip times", nvmlError: "gpu", badSensor: "gpu", counterReset: "gpu",
 		initFails: "code", nvmlHang: "", noKernelLog: "",
 	}

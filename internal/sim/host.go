@@ -75,7 +75,7 @@ func (h hostReader) Memory() (host.Memory, error) {
 func (h hostReader) PCIDevices() ([]host.PCIDevice, error) {
 	var devices []host.PCIDevice
 	for _, g := range h.gpus {
-		d := host.PCIDevice{PCI: g.pci(), Kind: "gpu", DeviceID: g.deviceID, Driver: new("nvidia"), Initialized: new(g.driven()),
+		d := host.PCIDevice{PCI: g.pci(), Kind: "gpu", DeviceID: g.deviceID, Driver: new("nvidia"), Initialized: new(g.driven()), Accessible: new(g.granted),
 			NUMANode: new(g.numaNode()), LocalCPUs: coresOf(g.numaNode(), coresPerSocket),
 			SlotGen: given(!g.integrated, g.pcieGen), SlotWidth: given(!g.integrated, 16)}
 		if !g.driven() && g.has(vfio) {

@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -48,12 +49,13 @@ func (d *device) nvlinks(q *query) []NVLink {
 		retrained = nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
 		received  = nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS
 		speed     = nvml.FI_DEV_NVLINK_GET_SPEED
+		oldSpeed  = nvml.FI_DEV_NVLINK_SPEED_MBPS_COMMON
 	)
 	links := d.linkStates(q)
 	var wanted []field
 	for _, l := range links {
 		if l.Up {
-			for _, id := range [...]uint32{replay, recovery, crc, retrained, received, speed} {
+			for _, id := range [...]uint32{replay, recovery, crc, retrained, received, speed, oldSpeed} {
 				wanted = append(wanted, field{id, uint32(l.Link)})
 			}
 		}
@@ -64,7 +66,7 @@ func (d *device) nvlinks(q *query) []NVLink {
 		if !l.Up {
 			continue
 		}
-		l.GByteS = scaled(nonzero(f.get(speed, n)), 1e3)
+		l.GByteS = scaled(cmp.Or(nonzero(f.get(speed, n)), nonzero(f.get(oldSpeed, n))), 1e3)
 		if l.Errors = sum(f.get(replay, n), f.get(recovery, n), f.get(crc, n)); l.Errors == nil {
 			l.Errors = sum(f.get(retrained, n), f.get(received, n))
 		}

@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// Patience is how long a worker may go without completing any work. It
-	// covers a cold cuInit, and still names a hang within 30 s.
+	// Patience is how long a worker may go without completing any work.
 	Patience = 20 * time.Second
+	// startAllowance is added until its first word, for a cuInit that waits its
+	// turn behind the other workers'. A hang is still named within 30 s.
+	startAllowance = 8 * time.Second
 	// abortGrace is how long an interrupted job has to hand in its result.
 	abortGrace = time.Second
 	// recheck lets waiting replies arrive when the parent itself was suspended.
@@ -35,6 +37,7 @@ type Worker struct {
 	jobs     map[int]*job
 	lastID   int
 	lastBeat time.Time // of any job, since one job can starve another
+	heard    bool
 	dead     error
 }
 
@@ -74,6 +77,13 @@ func (w *Worker) Alive() bool {
 	return w.dead == nil
 }
 
+// Idle reports whether the worker is alive, has been heard from, and has no job.
+func (w *Worker) Idle() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.dead == nil && w.heard && len(w.jobs) == 0
+}
+
 // Kill ends the worker, without waiting for it.
 func (w *Worker) Kill() { w.fail(untested("its worker process was ended before the job was")) }
 
@@ -102,7 +112,7 @@ func (w *Worker) receive(line []byte) {
 	err := json.Unmarshal(line, &r)
 	w.mu.Lock()
 	j := w.jobs[r.ID]
-	w.lastBeat = w.clock.Now()
+	w.lastBeat, w.heard = w.clock.Now(), true
 	w.mu.Unlock()
 	if err != nil || j == nil {
 		w.fail(untested(fmt.Sprintf("its worker process wrote garbage: %.60q", line)))
@@ -174,6 +184,9 @@ func (w *Worker) run(ctx context.Context, req request, o Order) (*reply, error) 
 	}
 	if len(w.jobs) == 0 {
 		w.lastBeat = w.clock.Now()
+	}
+	if !w.heard {
+		w.lastBeat = w.clock.Now().Add(startAllowance)
 	}
 	w.lastID++
 	req.ID = w.lastID

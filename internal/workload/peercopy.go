@@ -1,5 +1,7 @@
 package workload
 
+import "gpush/cudart"
+
 // PeerCopy measures copies from the GPU to a peer, which may be the GPU itself.
 // Each is verified where it arrives.
 type PeerCopy struct {
@@ -81,7 +83,8 @@ func connect(a, b *queue) string {
 	if !direct {
 		return "host"
 	}
-	a.do(func() error { return a.ctx.EnablePeer(b.ctx) })
-	b.do(func() error { return b.ctx.EnablePeer(a.ctx) })
+	// Only for this job, since without NVSwitches a GPU can have just eight peers at a time.
+	own(a, func() (cudart.Context, error) { return b.ctx, a.ctx.EnablePeer(b.ctx) }, a.ctx.DisablePeer)
+	own(b, func() (cudart.Context, error) { return a.ctx, b.ctx.EnablePeer(a.ctx) }, b.ctx.DisablePeer)
 	return "direct"
 }

@@ -30,12 +30,13 @@ func (s *Session) open(uuid string) *queue { return s.openStream(uuid, false) }
 
 func (s *Session) openStream(uuid string, urgent bool) *queue {
 	q := &queue{session: s, uuid: uuid, functions: map[string]cudart.Function{}}
+	q.do(func() error { _, err := s.rig.list(); s.alive(); return err })
 	q.do(func() (err error) { q.device, q.ctx, err = s.rig.open(uuid); return err })
 	q.do(func() (err error) { q.Traits, err = TraitsOf(q.device); return err })
 	q.stream = own(q, func() (cudart.Stream, error) { return q.ctx.NewStream(urgent) }, cudart.Stream.Close)
 	q.watch = q.newStopwatch()
 	if q.err == nil {
-		s.alive() // a cold start may have used much of the supervisor's patience
+		s.alive() // each stage of a cold start may take much of the supervisor's patience
 	}
 	return q
 }
@@ -112,6 +113,9 @@ func (q *queue) function(k kernels.Kernel, shared int) cudart.Function {
 			defer q.session.alive() // the first compilation takes seconds on a slow host
 			return q.ctx.Load(k.PTX())
 		})
+		if k.Module == kernels.FP8Module && cudart.CodeOf(err) == cudart.UnsupportedPTXVersion {
+			return unsupportedf("FP8 on mma needs driver 550 or newer")
+		}
 		if err == nil {
 			q.functions[k.Name], err = module.Function(k.Name, shared)
 		}

@@ -75,6 +75,7 @@ type Failure struct {
 	Blame   Blame
 	Message string
 	Action  string
+	Code    cudart.Code
 	Sticky  bool // the process can make no more CUDA calls
 	OnPeer  bool // it concerns the other GPU of a pair
 }
@@ -112,7 +113,7 @@ func Classify(err error) *Failure {
 		return f
 	}
 	code := cudart.CodeOf(err)
-	f.Sticky, f.Action = code.Sticky(), code.Remedy()
+	f.Code, f.Sticky, f.Action = code, code.Sticky(), code.Remedy()
 	switch {
 	case code == cudart.LaunchTimeout:
 		f.Action = "the display's watchdog stopped a kernel: stop the display server and test again"

@@ -22,15 +22,13 @@ def burnin(**parameters):
     end = node.started + p.duration
 
     # 2. Do its memory, its PCIe link and its NVLinks run at full speed?
-    memory_bandwidth(node)
-    links_began = time.now()
-    _links(node)
+    _bandwidth(node)
 
     # They are measured again at the end, when hot, if there is time for that.
-    links_take = time.now() - links_began
-    again = links_take < p.duration / 8
+    took = time.now() - node.started
+    again = took < p.duration / 8
     if again:
-        end -= links_take
+        end -= took
 
     def part(pct, least):
         return max((end - time.now()) / 100 * pct, least * time.second)
@@ -46,11 +44,12 @@ def burnin(**parameters):
     burn(node, part(82, 4))
     load_everything(node, part(100, 1))
     if again:
-        _links(node)
+        _bandwidth(node)
 
     # 5. What did that do to the counters: ECC, link errors, Xids, throttling?
     conclude(node)
 
-def _links(node):
+def _bandwidth(node):
+    memory_bandwidth(node)
     host_copies(node)
     peer_copies(node)

@@ -48,12 +48,13 @@ def _check_counters(p, d, before, after, hours):
         _check_growth("nvlink.errors", count, p.max_nvlink_errors, d, "new errors", RESEAT, fmt("on link {}", link) if count else "")
 
 def _check_slowdown(node, d, after, seconds, name, reasons, action):
-    sampled = max([node.seen[d]["throttle_s"].get(reason, 0) for reason in reasons])
-    counted = [_growth(getattr(node.before[d].throttled, reason + "_s"), getattr(after.throttled, reason + "_s")) for reason in reasons]
-    counted = [s for s in counted if s != None]
+    sampled, slowed = 0, 0
+    for reason in reasons:
+        seen = node.seen[d]["throttle_s"].get(reason, 0)
+        counted = _growth(getattr(node.before[d].throttled, reason + "_s"), getattr(after.throttled, reason + "_s"))
+        sampled, slowed = max(sampled, seen), max(slowed, counted or seen)
 
     # The driver's counters are exact, but it takes a sample that saw the slowdown too to fail a GPU.
-    slowed = max(counted) if counted and max(counted) > 0 else sampled
     pct = round(100 * slowed / seconds, 3) if slowed else 0
     brief = slowed > 0 and (pct <= node.p.max_slowdown_pct or not sampled)
     detail = fmt("slowed for {:.1f} s", slowed) if slowed else ""

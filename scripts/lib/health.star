@@ -29,6 +29,7 @@ def inspect(p, prolog = False):
         before = {d: d.health() for d in devices},
         slots = {slot.pci: slot for slot in bus.value or []},
         switches = bool(attempt(host.nvswitches).value),
+        logged = {},  # how often each Xid line stood in the kernel log at the start
         flagged = {d: set() for d in devices},  # the names of the state checks that each has missed
         seen = {d: dict(temp_c = None, memory_temp_c = None, throttle_s = {}, others = False) for d in devices},
     )
@@ -59,12 +60,13 @@ def _check_inventory(node, bus):
     others = [slot for slot in bus.value if slot.pci not in ours]
     dead = [slot for slot in others if slot.initialized == False and slot.driver in (None, "nvidia")]
     hidden = [slot for slot in others if slot.initialized != False]
+    left_out = [slot for slot in hidden if slot.accessible != False]
     for slot in dead:
         # A run that was given part of the node does not judge the rest.
         check(
             "gpu.on_bus",
             False,
-            warn = len(hidden) > lost,
+            warn = len(left_out if slot.accessible else hidden) > lost,
             detail = fmt("the GPU at {} is on the PCI bus, but the driver did not bring it up", slot.pci),
             action = "look for NVRM in the kernel log and reboot; if it stays missing, reseat or return the card",
         )
@@ -85,6 +87,8 @@ def check_alone(node, d, processes):
 
 def check_state(node, d, h, again = False):
     """Judges a GPU's flags and counters. With again, records only what has newly gone wrong."""
+    if h.error:
+        return  # which health() has put on record
 
     def flag(name, bad, detail, action, warn = False):
         if bad == None or name in node.flagged[d] or (again and not bad):
@@ -128,12 +132,13 @@ def _links_up(h):
 def _check_nvlinks(node, d, h, flag):
     like = [len(_links_up(other)) for o, other in node.before.items() if o.name == d.name]
     wanted = node.p.expect_nvlinks if node.p.expect_nvlinks != None else max(like + [1 if node.switches else 0])
-    if wanted == 0:
-        return
+    if wanted == 0 or h.mig or h.fabric.state not in (None, "completed"):
+        return  # MIG and a fabric that has not started leave sound links down
     up = _links_up(h)
     down = [str(l.link) for l in h.nvlinks if not l.up] or [str(link) for link in range(wanted) if link not in up]
     detail = fmt("{} of {} NVLinks are up; link {} down", len(up), wanted, down[0] + " is" if len(down) == 1 else ", ".join(down) + " are")
-    flag("nvlink.up", len(up) < wanted, detail, RESET + "; if it stays down, reseat the card or its bridge")
+    action = RESET + "; if it stays down, reseat the card or its bridge"
+    flag("nvlink.up", len(up) < wanted, detail, action if max(like) else "check that Fabric Manager runs; else " + action)
 
 def best_width(node, d, h):
     """Returns the most lanes that the card and its slot have in common."""
@@ -147,6 +152,8 @@ def best_width(node, d, h):
 def check_link(node, d, gen, width):
     """Judges the PCIe link's generation and width. None is a reading not to be judged."""
     h = node.before[d]
+    if h.memory_total_bytes == None:
+        return  # a GPU that shares the host's memory reports a link that it does not use
     for name, value, best, expected, unit in [
         ("pcie.gen", gen, h.pcie.max_gen, node.p.expect_pcie_gen, "generation"),
         ("pcie.width", width, best_width(node, d, h), node.p.expect_pcie_width, "lanes"),
@@ -157,7 +164,10 @@ def check_link(node, d, gen, width):
 def _check_idle(node, d, h):
     # An idle link may drop its speed. A consumer card's, which has no ECC, may drop lanes too.
     check_link(node, d, h.pcie.max_gen, h.pcie.width if h.ecc.enabled != None else h.pcie.max_width)
-    s = d.sample()
+    for _ in range(3):  # an impossible reading is dropped, and the next is likely to be sound
+        s = d.sample()
+        if s.temp_c != None:
+            break
     check_temperatures(d, h, s.temp_c, s.memory_temp_c)
     slowed = [reason for reason in s.throttle if reason in ("sw_thermal", "hw_thermal", "hw_power_brake")]
     check("throttle.now", not slowed, gpu = d, detail = ", ".join(slowed), action = "check cooling and power")

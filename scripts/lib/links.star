@@ -33,7 +33,7 @@ def host_copies(node):
 
     def floor(r):
         h = node.before[r.gpu]
-        raw = None if r.integrated else pcie_gbyte_s(h.pcie.max_gen, best_width(node, r.gpu, h))
+        raw = None if r.integrated else pcie_gbyte_s(node.p.expect_pcie_gen or h.pcie.max_gen, node.p.expect_pcie_width or best_width(node, r.gpu, h))
         return share_of(raw, node.p.min_host_copy_pct)
 
     results = _confirmed(
@@ -86,4 +86,6 @@ def peer_copies(node, method = "engine"):
             check_floor("peer_copy.rate", r.gbyte_s, _nvlink_floor(node, r), "GB/s", d, RESEAT, r.peer if r.gpu == d else r.gpu, detail)
         elif others:
             record("peer_copy.rate", round(median(others), 1), unit = "GB/s", gpu = d)
+            if any([l.up and not l.gbyte_s for l in node.before[d].nvlinks]):
+                check.skip("peer_copy.rate", "the driver does not give the speed of its NVLinks", gpu = d)
     return results

@@ -2,7 +2,7 @@
 
 load("actions.star", "SLOW")
 load("limits.star", "burn_floor")
-load("results.star", "absorb", "check_among_like", "check_floor")
+load("results.star", "absorb", "check_among_like", "check_floor", "like_rates")
 
 def test_memory(node, **arguments):
     """Runs stress.memory, judges its coverage and returns the results."""
@@ -65,7 +65,14 @@ def load_everything(node, duration):
     results = stress.burn(duration, memory_traffic = True, devices = node.gpus)
     cpus.stop()
     copies.stop()
-    absorb(node, results)
+    results = absorb(node, results)
+
+    # The loads contend, so the rates scatter: only a gross gap is worth a warning.
+    for r in results:
+        like = like_rates(results, r, "tflops")
+        if like:
+            floor = round(0.7 * median(like), 1)
+            check.at_least("burn.combined_rate", round(r.tflops, 1), floor, warn = True, unit = "TFLOP/s", gpu = r.gpu, action = SLOW)
 
 def pulse(node, duration, period = time.second, duty = 0.5):
     """Swings all GPUs between idle and full power, in step, and returns the results."""

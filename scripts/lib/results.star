@@ -23,11 +23,15 @@ def absorb(node, results, drop = True):
             node.gpus.remove(r.gpu)
     return fit
 
+def like_rates(results, r, field):
+    """Returns the rates of the other GPUs of r's model and power limit."""
+    return [getattr(o, field) for o in results if o.gpu != r.gpu and (o.gpu.name, o.power_limit_w) == (r.gpu.name, r.power_limit_w)]
+
 def check_among_like(node, name, results, field):
-    """Judges each GPU's rate by the other GPUs of the same model and power limit."""
+    """Judges each GPU's rate by those of like GPUs."""
     p = node.p
     for r in results:
-        like = [getattr(o, field) for o in results if o.gpu != r.gpu and (o.gpu.name, o.power_limit_w) == (r.gpu.name, r.power_limit_w)]
+        like = like_rates(results, r, field)
         if not like:
             check.skip(name, "there is no like GPU to compare it with", gpu = r.gpu)
             continue

@@ -28,9 +28,12 @@ def _name(codes):
 def _action(codes):
     return RESEAT if 79 in codes else RESET + "; if it recurs, return the card"
 
-def _log(node, since):
-    log = attempt(host.xids, since = since)
+def _log(node):
+    log = attempt(host.xids)
     return [x for x in log.value or [] if x.code not in node.p.ignore_xids], log.error
+
+def _text(x):
+    return (x.pci, x.code, x.message)
 
 def _check_switches(name, lines):
     lines = [x for x in lines if x.switch]
@@ -42,7 +45,10 @@ def _check_switches(name, lines):
 def check_past_xids(node, prolog):
     """Judges the kernel log from before the run."""
     p = node.p
-    lines, error = _log(node, node.started - p.xid_since)
+    lines, error = _log(node)
+    for x in lines:
+        node.logged[_text(x)] = node.logged.get(_text(x), 0) + 1
+    lines = [x for x in lines if x.time >= node.started - p.xid_since]
     if error:
         check.skip("xid.past", "the kernel log cannot be read: " + error)
         return
@@ -56,7 +62,14 @@ def check_past_xids(node, prolog):
 
 def check_new_xids(node, after):
     """Fails a GPU for any Xid during the run, unless gpush itself caused it. after has each GPU's health."""
-    lines, unreadable = _log(node, node.started)
+    log, unreadable = _log(node)
+
+    # New lines are told by their text, since the log's clock drifts from the host's.
+    old, lines = dict(node.logged), []
+    for x in log:
+        old[_text(x)] = old.get(_text(x), 0) - 1
+        if old[_text(x)] < 0 and x.time >= node.started - time.hour:
+            lines.append(x)
     _check_switches("sxid.new", lines)
     for d, h in after.items():
         excused = [x.code for x in h.xids if x.ours]

@@ -24,13 +24,15 @@ def test_burnin_expectations():
     for name, value, check_name in [
         ("expect_gpus", 3, "gpu.count"),
         ("expect_nvlinks", 19, "nvlink.up"),
-        ("expect_pcie_gen", 6, "pcie.gen"),
-        ("expect_pcie_width", 32, "pcie.width"),
         ("min_tflops", 1000, "burn.rate"),
         ("min_nvlink_copy_pct", 95, "peer_copy.rate"),
     ]:
         assert.eq(with_status(run("burnin", duration = "20s", **{name: value}), "fail"), [check_name])
     assert.eq(with_status(run("burnin", duration = "20s", min_coverage_pct = 99.9), "error"), ["memory.coverage"])
+
+def test_an_expected_link_moves_its_floors():
+    assert.contains(with_status(run("burnin", duration = "20s", expect_pcie_gen = 6), "fail"), "pcie.gen")
+    assert.eq(run("burnin", ["pcie-width:gpu=all"], duration = "20s", expect_pcie_width = 8).verdict, "pass")
 
 def test_an_unknown_gpu_runs_with_a_stated_skip():
     r = run("burnin", node = "futurex1", duration = "20s")
@@ -46,6 +48,9 @@ def test_health():
     finds("health", "pcie-width", "pcie.width")
     finds("health", "thermal", "throttle.now")
     assert.eq(run("health", node = "a100pciex2").verdict, "pass", "an idle link at Gen1 is normal")
+    assert.eq(run("health", ["bad-sensor"]).verdict, "pass")
+    assert.eq(run("health", ["mig", "nvlink-down:link=all"]).exit_code, 3)
+    assert.eq(run("health", ["missing:gpu=1"], node = "containerx2").verdict, "fail")
     assert.eq(run("health", ["init"]).verdict, "pass", "it never starts CUDA")
     assert.eq(run("health", ["missing:gpu=7"], node = "containerx2").verdict, "pass", "it judges only what it was given")
 
@@ -83,6 +88,11 @@ def test_p2p():
 def test_flops():
     finds("flops", "nan", "flops.results", size = 512, duration = "200ms")
     assert.eq(with_status(run("flops", node = "a100pciex1", size = 512, duration = "200ms"), "skip"), ["flops.completed"])
+    assert.eq(run("flops", node = "a100pciex1", precisions = "fp8").exit_code, 3)
+
+def test_a_driver_too_old_for_fp8_is_a_skip():
+    r = run("flops", ["cuda-error:call=cuModuleLoadData,code=222,times=1"], "geforcex1", precisions = "fp8,int8", duration = "200ms")
+    assert.eq((r.verdict, with_status(r, "skip")), ("pass", ["flops.completed"]))
 
 def test_sdc():
     r = finds("sdc", "sm-wrong:sm=5", "units.results", duration = "1m")
@@ -93,6 +103,7 @@ def test_pulse():
 
 def test_soak():
     finds("soak", "remap-failed:at=2d", "remap.failed", duration = "3d", cycles = 2)
+    assert.eq(run("soak", ["nvml-error:at=30s"], duration = "2m", cycles = 2).exit_code, 3)
 
 def test_selftest():
     finds("selftest", "no-work", "burn.completed")
