@@ -136,6 +136,14 @@ func axisLabel(x float64) string {
 	return strconv.FormatFloat(x, 'g', 4, 64)
 }
 
+// label is axisLabel, with more digits where the span is so narrow that its labels would be alike.
+func (s *span) label(x float64) string {
+	if digits := math.Ceil(math.Log10(math.Abs(x)/(s.hi-s.lo))) + 2; digits > 5 && digits < 16 {
+		return strconv.FormatFloat(x, 'g', int(digits), 64)
+	}
+	return axisLabel(x)
+}
+
 func (p *chart) bars() string {
 	scale := span{any: true}
 	labelWidth := 0
@@ -184,7 +192,7 @@ func (p *chart) lines() string {
 
 	labels := make([]string, p.height)
 	for _, row := range []int{0, p.height / 2, p.height - 1} {
-		labels[row] = strings.TrimSpace(axisLabel(ys.lo+(ys.hi-ys.lo)*float64(row)/float64(max(p.height-1, 1))) + " " + p.unit)
+		labels[row] = strings.TrimSpace(ys.label(ys.lo+(ys.hi-ys.lo)*float64(row)/float64(max(p.height-1, 1))) + " " + p.unit)
 	}
 	margin := len(slices.MaxFunc(labels, func(a, b string) int { return len(a) - len(b) }))
 	var out strings.Builder
