@@ -21,6 +21,7 @@ type Call struct {
 	values   []starlark.Value // by parameter; nil where left out
 	extra    []starlark.Tuple // for **kwargs
 	unpacked bool
+	trial    bool // Unpack checks the values that there are, and ends the call with errTried
 }
 
 // A builtin is a function, or a method with its receiver.

@@ -117,7 +117,8 @@ func (s *Signature) Check(positional int, keywords []string, open bool) error {
 
 // bind returns a value, or nil, for each parameter, and the keywords that go to **kwargs.
 func (s *Signature) bind(room []starlark.Value, args starlark.Tuple, kwargs []starlark.Tuple) (values []starlark.Value, extra []starlark.Tuple, err error) {
-	values = append(room[:0], make([]starlark.Value, len(s.params))...)
+	values = room[:0]
+	values = append(values, make([]starlark.Value, len(s.params))...)
 	n := copy(values[:s.positional], args)
 	if s.rest >= 0 {
 		values[s.rest] = args[n:]

@@ -56,6 +56,7 @@ func (c *Call) Unpack(dst ...any) error {
 		}
 		var err error
 		switch {
+		case c.trial && (v == nil || p.name == "devices"):
 		case i == sig.rest:
 			*dst[i].(*starlark.Tuple) = v.(starlark.Tuple)
 		case i == sig.keywords:
@@ -70,6 +71,9 @@ func (c *Call) Unpack(dst ...any) error {
 		if err != nil {
 			return fmt.Errorf("for %s: %w", p.name, err)
 		}
+	}
+	if c.trial {
+		return errTried
 	}
 	return nil
 }

@@ -103,7 +103,7 @@ func expand(paths []string, suffix string) (files []string, err error) {
 
 type linter struct {
 	ctx         context.Context
-	catalog     builtins.Catalog
+	env         *builtins.Env // without hardware
 	predeclared starlark.StringDict
 	units       map[string]*unit // by clean name
 	findings    []Finding
@@ -111,7 +111,7 @@ type linter struct {
 
 func newLinter(ctx context.Context, extra ...builtins.Module) *linter {
 	env := builtins.NewEnv(ctx, builtins.Config{Extra: extra})
-	return &linter{ctx: ctx, catalog: env.Catalog, predeclared: env.Predeclared(), units: map[string]*unit{}}
+	return &linter{ctx: ctx, env: env, predeclared: env.Predeclared(), units: map[string]*unit{}}
 }
 
 func (l *linter) report(pos syntax.Position, format string, args ...any) {

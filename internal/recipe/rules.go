@@ -83,14 +83,18 @@ func (u *unit) checkMember(dot *syntax.DotExpr) {
 }
 
 func (u *unit) someTypeHas(member string) bool {
-	return slices.ContainsFunc(u.catalog, func(m *builtins.Module) bool { return m.Of != nil && m.Member(member) != nil })
+	return slices.ContainsFunc(u.env.Catalog, func(m *builtins.Module) bool { return m.Of != nil && m.Member(member) != nil })
 }
 
 func (u *unit) checkCall(call *syntax.CallExpr) {
 	positional, keywords, open := shell.Arguments(call)
 	in := u.inferrer()
 	if d := in.Expr(call.Fn).Decl; d != nil {
-		if err := d.Signature().Check(positional, keywords, open); err != nil {
+		err := d.Signature().Check(positional, keywords, open)
+		if err == nil && !open {
+			err = u.env.CheckLiterals(d, call)
+		}
+		if err != nil {
 			u.report(call.Lparen, "%s: %v", d.FullName(), err)
 		} else if d.FullName() == "fmt" && positional > 0 {
 			u.checkFmt(call)

@@ -159,7 +159,7 @@ func within(id *syntax.Ident, n syntax.Node) bool {
 }
 
 func (u *unit) inferrer() shell.Inferrer {
-	return shell.Inferrer{Catalog: u.catalog, Lookup: u.lookup}
+	return shell.Inferrer{Catalog: u.env.Catalog, Lookup: u.lookup}
 }
 
 func (u *unit) lookup(id *syntax.Ident) shell.Guess {

@@ -20,6 +20,14 @@ def shadows(gpu, kernel):
 
 gpu.device_count()  ### gpu has no .device_count
 stress.burn(duraton = 1)  ### stress.burn: unknown keyword duraton (did you mean duration?)
+stress.burn("1 fortnight")  ### stress.burn: for duration: "1 fortnight" is not a duration
+stress.burn(x, precision = "bf17")  ### did you mean bf16?
+stress.pulse(x, duty = 50)  ### for duty: got 50, want 0.01 to 0.99
+stress.memory(patterns = "randm")  ### did you mean random?
+bench.host_copy(sizes = "1 bushel")  ### not a size
+bench.peer_copy(pairs = 1)  ### for pairs
+stress.gemm(x, x, size = 4096, devices = 11)
+stress.cpu(1, cores = 1000)
 check.at_least("a", 1)  ### missing argument floor
 check("a", True, 1)  ### want at most 2
 check.at_least(*[], **{})
