@@ -80,7 +80,7 @@ func defines(dst *[]string) Checked {
 		for key, value := range dict.Entries() {
 			name, _ := starlark.AsString(key)
 			if !regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(name) {
-				return fmt.Errorf("got the key %.40s, want a macro's name", key)
+				return fmt.Errorf("got the key %.40s, want a macro's name", key.String())
 			}
 			switch value.(type) {
 			case starlark.Bool:
@@ -119,7 +119,7 @@ func unrolled(c *Call) (*Unrolled, error) {
 			return Between(&spec.Unroll, 1, kernels.UnrolledMaxSteps)(c, v)
 		}
 		if OneOf(new(string), "full")(c, v) != nil {
-			return fmt.Errorf(`got %.40s, want an int or "full"`, v)
+			return fmt.Errorf(`got %.40s, want an int or "full"`, v.String())
 		}
 		spec.Unroll, spec.Trips = math.MaxInt, defaultFullTrips
 		return nil
@@ -244,7 +244,7 @@ func (d *dim) Unpack(v starlark.Value) error {
 	for i, size := range sizes[:n] {
 		x, err := starlark.AsInt32(size)
 		if err != nil || x < 1 {
-			return fmt.Errorf("got %.40s, want an int from 1 to %d, or up to three of them", v, math.MaxInt32)
+			return fmt.Errorf("got %.40s, want an int from 1 to %d, or up to three of them", v.String(), math.MaxInt32)
 		}
 		xyz[i] = uint32(x)
 	}
@@ -283,7 +283,7 @@ func (a *kernelArgs) Unpack(v starlark.Value) error {
 			arg.Number, err = numberOf(item)
 		}
 		if err != nil {
-			return fmt.Errorf("got %.40s at index %d, want a Buffer, a number, a bool or some bytes", list.Index(i), i)
+			return fmt.Errorf("got %.40s at index %d, want a Buffer, a number, a bool or some bytes", list.Index(i).String(), i)
 		}
 		*a = append(*a, arg)
 	}

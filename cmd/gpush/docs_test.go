@@ -69,6 +69,9 @@ func TestTutorial(t *testing.T) {
 
 // TestMigrating runs each equivalent of another tool's command.
 func TestMigrating(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs four burn-ins")
+	}
 	t.Parallel()
 	seen := map[string]bool{}
 	for _, m := range inPage(t, "migrating.md", "`gpush ([^`]+)`|`(bench\\.[^`]+)`") {
