@@ -43,8 +43,8 @@ func benchModule() Module {
 				Example: "r = bench.flops(\"fp64\", devices = [0])[0]\nprint(r.median_tflops, \"of\", r.peak_tflops)",
 			}, startFlops),
 			workloadDecl(Decl{
-				Sig:     `gemm(precision="bf16", size=8192, *, duration="2s", devices=all, background=False, optional=False)`,
-				Doc:     "The rate of `stress.gemm`, in each device's math mode. `tflops` is over the time in cuBLAS; `overall_tflops` counts the checks between products too.",
+				Sig:     `gemm(precision="bf16", size=8192, *, sizes=None, duration="2s", devices=all, background=False, optional=False)`,
+				Doc:     "The rate of `stress.gemm`, in each device's math mode. `tflops` is over the time in cuBLAS; `overall_tflops` counts the checks between products too. `sizes` takes the place of `size`, and each gets the `duration`.",
 				Example: "print(bench.gemm(\"tf32\", size = 1024, devices = [0])[0].tflops)",
 			}, startGemmBench),
 		},
@@ -61,7 +61,7 @@ func sweepSizes(dst *[]uint64) Checked {
 			return err
 		}
 		if len(sizes) == 0 || len(sizes) > maxSweep || slices.Min(sizes) == 0 || slices.Max(sizes) > 1<<40 {
-			return fmt.Errorf("got %.40s, want 1 to %d sizes, each of 1 byte to 1 TiB", v, maxSweep)
+			return fmt.Errorf("got %.40s, want 1 to %d sizes, each of 1 byte to 1 TiB", v.String(), maxSweep)
 		}
 		for _, size := range sizes {
 			*dst = append(*dst, (uint64(size)+kernels.VectorBytes-1)&^(kernels.VectorBytes-1))
@@ -109,7 +109,7 @@ func startPeerCopy(c *Call, o *order) (work[workload.PeerCopyResult], error) {
 		for _, item := range items {
 			both, _ := itemsOf(item)
 			if len(both) != 2 {
-				return fmt.Errorf("got %.40s, want a list of (from, to) pairs", v)
+				return fmt.Errorf("got %.40s, want a list of (from, to) pairs", v.String())
 			}
 			var pair node.Pair
 			if err := cmp.Or(c.Convert(both[0], &pair.From), c.Convert(both[1], &pair.To)); err != nil {
@@ -143,11 +143,23 @@ func startFlops(c *Call, o *order) (work[workload.BurnResult], error) {
 }
 
 func startGemmBench(c *Call, o *order) (work[workload.GemmResult], error) {
-	var g workload.Gemm
-	if err := o.unpack(c, gemmPrecision(&g.Precision), gemmSize(&g.Size), Positive(&o.Duration)); err != nil {
+	g := workload.Gemm{Sizes: make([]int, 1)}
+	sizes := Checked(func(c *Call, v starlark.Value) error {
+		items, err := itemsOf(v)
+		if err != nil || len(items) == 0 || len(items) > maxSweep {
+			return fmt.Errorf("got %.40s, want 1 to %d sizes", v.String(), maxSweep)
+		}
+		g.Sizes = make([]int, len(items))
+		for i := 0; i < len(items) && err == nil; i++ {
+			err = gemmSize(&g.Sizes[i])(c, items[i])
+		}
+		slices.Sort(g.Sizes)
+		return err
+	})
+	if err := o.unpack(c, gemmPrecision(&g.Precision), gemmSize(&g.Sizes[0]), sizes, Positive(&g.Duration)); err != nil {
 		return nil, err
 	}
-	g.Duration = o.Duration
+	o.Duration = g.Duration * time.Duration(len(g.Sizes))
 	specs := map[*node.GPU]workload.Spec[workload.GemmResult]{}
 	for _, gpu := range o.gpus {
 		g.Mode = c.device(gpu).MathMode()

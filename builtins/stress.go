@@ -155,8 +155,8 @@ func startUnits(c *Call, o *order) (work[workload.UnitsResult], error) {
 }
 
 func startGemm(c *Call, o *order) (work[workload.GemmResult], error) {
-	var g workload.Gemm
-	if err := o.unpack(c, Positive(&o.Duration), gemmPrecision(&g.Precision), gemmSize(&g.Size), &g.Plant); err != nil {
+	g := workload.Gemm{Sizes: make([]int, 1)}
+	if err := o.unpack(c, Positive(&o.Duration), gemmPrecision(&g.Precision), gemmSize(&g.Sizes[0]), &g.Plant); err != nil {
 		return nil, err
 	}
 	g.Duration = o.Duration
@@ -180,7 +180,7 @@ func startCPU(c *Call, o *order) (work[node.CPUResult], error) {
 			return err
 		}
 		if cores = slices.Compact(slices.Sorted(slices.Values(cores))); len(cores) == 0 || slices.ContainsFunc(cores, func(id int) bool { return !slices.Contains(allowed, id) }) {
-			return fmt.Errorf("got %.40s, want some of the cores that this process may use: %v", v, allowed)
+			return fmt.Errorf("got %.40s, want some of the cores that this process may use: %v", v.String(), allowed)
 		}
 		return nil
 	})

@@ -17,7 +17,7 @@ def on_sms(r):
     return fmt("planted on SM {}, found on {}", r.planted_sm, ", ".join([fmt("SM {} ({})", f.sm, f.unit) for f in r.faults]))
 
 def counted(r):
-    return fmt("{} wrong values found", r.wrong_values)
+    return fmt("planted, and found {} wrong", r.wrong_values)
 
 # One flipped bit, above 4 GiB where there is that much, so that no offset can have been cut to 32 bits.
 for d in gpu.devices():

@@ -38,7 +38,7 @@ func faultTable() []faultCase {
 		fails("stuck-bit:gpu=1,offset=70GiB,bit=45", "memory.results", "offset 0x1180000000", "bit 45:", "return the card"),
 		fails("stuck-bit:gpu=1,at=5m", "burn.results", "in memory", "bit 3:"),
 		fails("alias:gpu=1", "memory.results", "(address)"),
-		fails("slow:gpu=1,factor=0.85", "burn.like_gpus", "slower than the median"),
+		fails("slow:gpu=1,factor=0.85", "burn.like_gpus", "the median of like GPUs"),
 		fails("slow:gpu=1,factor=0.85,at=7m", "burn.like_gpus"),
 		{"h100x2", "slow:factor=0.85", 1, "fp", "burn.like_gpus", event.Fail, nil},
 		{"h100x4", "slow:gpu=0,factor=0.85 slow:gpu=1,factor=0.85 slow:gpu=2,factor=0.85", 1, "fffp", "burn.like_gpus", event.Fail, []string{"fastest"}},

@@ -104,7 +104,7 @@ func (n *Node) list(ctx context.Context) ([]*GPU, error) {
 	case errors.Is(err, clock.ErrTimeout):
 		return nil, Untestable(fmt.Errorf("%w: NVML did not start in %v; %s", errUnresponsive, startDeadline, actionReboot))
 	case errors.Is(err, telemetry.ErrNoDriver):
-		return nil, Untestable(fmt.Errorf("%w\nInstall the NVIDIA driver (525 or newer), or try gpush on a simulated node with --sim", err))
+		return nil, Untestable(fmt.Errorf("%w\ngpush needs driver 525 or newer. To try it without one, on a simulated node, add --sim", err))
 	case err != nil:
 		return nil, Untestable(fmt.Errorf("cannot list the GPUs: %w", err))
 	}

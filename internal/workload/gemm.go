@@ -19,20 +19,27 @@ import (
 type Gemm struct {
 	Duration  time.Duration
 	Precision kernels.Precision
-	Size      int
+	Sizes     []int // ascending; each runs for the Duration
 	Mode      cudart.MathMode
 	// Plant, for the self-test, spoils an element of the first product and a bit of a later one.
 	Plant bool
 }
 
-// GemmResult holds a Gemm's figures. Its Rate is over the time spent in cuBLAS.
+// GemmResult holds a Gemm's figures at the largest size. Its Rate is over the time spent in cuBLAS.
 type GemmResult struct {
 	Precision kernels.Precision `json:"precision"`
 	Size      int               `json:"size"`
 	Rate
 	// OverallTFLOPS counts the time of the checks between the products too.
-	OverallTFLOPS *float64 `json:"overall_tflops"`
-	Products      uint64   `json:"products"`
+	OverallTFLOPS *float64    `json:"overall_tflops"`
+	Products      uint64      `json:"products"`
+	Points        []GemmPoint `json:"points"`
+}
+
+// A GemmPoint is the rate at one size.
+type GemmPoint struct {
+	Size   int      `json:"size"`
+	TFLOPS *float64 `json:"tflops"`
 }
 
 // Name implements Spec.
@@ -65,6 +72,7 @@ const productsPerBatch = 64
 type gemmRun struct {
 	Gemm
 	*queue
+	Size    int
 	blas    cudart.BLAS
 	product cudart.Gemm
 	sums    cudart.Ptr
@@ -76,10 +84,19 @@ type gemmRun struct {
 
 // Run implements Spec.
 func (spec Gemm) Run(s *Session, r *GemmResult) error {
-	g := &gemmRun{Gemm: spec, queue: s.open(s.GPU)}
-	if g.err != nil {
-		return g.err
+	q := s.open(s.GPU)
+	for i, size := range spec.Sizes {
+		if q.err != nil || i > 0 && s.stopped() {
+			break
+		}
+		q.fail((&gemmRun{Gemm: spec, queue: q, Size: size}).run(r, time.Duration(i+1)*spec.Duration))
 	}
+	return q.err
+}
+
+// run multiplies at one size until the session has lasted that long.
+func (g *gemmRun) run(r *GemmResult, until time.Duration) error {
+	s := g.session
 	switch {
 	case g.Precision == kernels.TF32:
 		g.Mode = cudart.MathFast
@@ -101,7 +118,7 @@ func (spec Gemm) Run(s *Session, r *GemmResult) error {
 	g.prepare(format)
 
 	var inside, overall meter
-	for count := 2; g.err == nil && (g.products == 0 || !s.over(g.Duration)); {
+	for count := 2; g.err == nil && (g.products == 0 || !s.over(until)); {
 		busy, took := g.batch(count)
 		if g.err == nil {
 			work := tflop * float64(count*g.product.Repeat)
@@ -111,6 +128,7 @@ func (spec Gemm) Run(s *Session, r *GemmResult) error {
 		}
 	}
 	r.Rate, r.OverallTFLOPS, r.Products = inside.rate(r.PeakTFLOPS), overall.mean(), g.products
+	r.Points = append(r.Points, GemmPoint{g.Size, r.TFLOPS})
 	return cmp.Or(g.err, plausible(r.TFLOPS, r.PeakTFLOPS, "TFLOP/s"))
 }
 

@@ -6,6 +6,9 @@ load("xids.star", "check_past_xids")
 
 PARAMETERS = HEALTH_LIMITS
 
+# The reasons for lowered clocks that mean trouble.
+SLOWDOWNS = ["sw_thermal", "hw_thermal", "hw_power_brake"]
+
 def health(**parameters):
     """Checks the node without loading it. Takes the parameters of `gpush health`."""
     p = resolve_params(PARAMETERS, parameters)
@@ -169,7 +172,7 @@ def _check_idle(node, d, h):
         if s.temp_c != None:
             break
     check_temperatures(d, h, s.temp_c, s.memory_temp_c)
-    slowed = [reason for reason in s.throttle if reason in ("sw_thermal", "hw_thermal", "hw_power_brake")]
+    slowed = [reason for reason in s.throttle if reason in SLOWDOWNS]
     check("throttle.now", not slowed, gpu = d, detail = ", ".join(slowed), action = "check cooling and power")
 
 def check_temperatures(d, h, core, memory):

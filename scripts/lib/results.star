@@ -1,7 +1,7 @@
 """What every phase does with its results."""
 
 load("actions.star", "SLOW")
-load("health.star", "check_alone")
+load("health.star", "SLOWDOWNS", "check_alone")
 
 def absorb(node, results, drop = True):
     """Notes the sensors of a workload's results, and returns those whose figures are fit to judge.
@@ -23,6 +23,10 @@ def absorb(node, results, drop = True):
             node.gpus.remove(r.gpu)
     return fit
 
+def _slowed_by(r):
+    reasons = [reason for reason in r.throttle if reason in SLOWDOWNS]
+    return "; slowed by " + ", ".join(reasons) if reasons else ""
+
 def like_rates(results, r, field):
     """Returns the rates of the other GPUs of r's model and power limit."""
     return [getattr(o, field) for o in results if o.gpu != r.gpu and (o.gpu.name, o.power_limit_w) == (r.gpu.name, r.power_limit_w)]
@@ -42,7 +46,7 @@ def check_among_like(node, name, results, field):
             below, limit, whom = below_best, p.max_below_best_pct, "the fastest like GPU"
         elif below_median <= limit and below_median > p.warn_below_median_pct:
             limit, warn = p.warn_below_median_pct, True
-        detail = fmt("{:.1f}% slower than {}", below, whom) if below > limit else ""
+        detail = "against " + whom + _slowed_by(r) if below > limit else ""
         check.at_most(name, round(below, 2), limit, warn = warn, unit = "% slower", gpu = r.gpu, detail = detail, action = SLOW)
 
 def check_floor(name, value, floor, unit, d, action, peer = None, detail = ""):

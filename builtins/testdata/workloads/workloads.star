@@ -61,6 +61,8 @@ assert.eq([(r.ok, r.path) for r in bench.peer_copy(devices = [1])], [(True, "sel
 gpu.device(0).set_math_mode("fast")
 assert.eq([r.precision for r in bench.gemm("fp32", 256, duration = "100ms")], ["tf32", "fp32"])
 assert.eq(stress.gemm("100ms", "fp32", 256)[0].precision, "fp32")
+r = bench.gemm(sizes = [512, 128], duration = "100ms", devices = [1])[0]
+assert.eq((r.size, [p.size for p in r.points]), (512, [128, 512]))
 for precision in ["fp64", "fp16", "bf16", "fp8"]:
     assert.true(stress.gemm("100ms", precision, 256, devices = [0])[0].ok, precision)
 ---
