@@ -33,12 +33,12 @@ for precision, r in gemm.items():
     row("  with the time of the checks", "TFLOP/s", r.overall_tflops)
 
 library = max(p.torch_bf16 or 0, gemm["bf16"].tflops or 0)
-burn = stress.burn("10s", **one)[0]
+burn = stress.burn("20s", **one)[0]
 row("burn, " + burn.kernel, "TFLOP/s", burn.tflops, "cuBLAS BF16", library, at_least = 1.25)
 row("  beside gpu-burn", "TFLOP/s", burn.tflops, "gpu-burn -tc", p.gpu_burn_tflops)
 row("  its power", "W", burn.power_w, "the limit", burn.power_limit_w, at_least = 0.98)
 row("  SMs seen", "", burn.sms_seen, "all", burn.sm_count, at_least = 1)
-portable = stress.burn("5s", kernel = "mma", optional = True, **one)[0]
+portable = stress.burn("10s", kernel = "mma", optional = True, **one)[0]
 row("burn, mma", "TFLOP/s", portable.tflops, "cuBLAS BF16", library, at_least = 0.85)
 row("  its power", "W", portable.power_w, "the limit", portable.power_limit_w, at_least = 0.98)
 
