@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -119,41 +118,4 @@ func (n *Node) Driver(ctx context.Context) (cudart.Driver, error) {
 	}
 	n.driver, n.cuda = o.driver, o.devices
 	return n.driver, nil
-}
-
-// start spawns a worker that Close will end.
-func (n *Node) start(uuids []string) (*worker.Worker, error) {
-	w, err := worker.Start(n.Clock, n.Spawn, uuids)
-	if err == nil {
-		n.mu.Lock()
-		defer n.mu.Unlock()
-		n.workers = append(slices.DeleteFunc(n.workers, hasEnded), w)
-	}
-	return w, err
-}
-
-func hasEnded(w *worker.Worker) bool {
-	select {
-	case <-w.Gone():
-		return true
-	default:
-		return false
-	}
-}
-
-// exitGrace is how long a killed worker has to leave the GPU. One that is stuck
-// in the kernel is left behind, with SIGKILL pending.
-const exitGrace = 3 * time.Second
-
-// Close ends every worker. Call it once the report is written.
-func (n *Node) Close() {
-	n.mu.Lock()
-	workers := slices.Clone(n.workers)
-	n.mu.Unlock()
-	clock.Each(n.Clock, workers, func(_ int, w *worker.Worker) { n.retire(w) })
-}
-
-func (n *Node) retire(w *worker.Worker) {
-	w.Kill()
-	_ = n.Clock.Wait(context.Background(), w.Gone(), exitGrace)
 }

@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"gpush/host"
 	"gpush/internal/clock"
 	"gpush/internal/event"
-	"gpush/internal/telemetry"
 	"gpush/internal/worker"
 	"gpush/internal/workload"
 )
@@ -156,62 +154,6 @@ func (s *step) probe(ctx context.Context, gpus []*GPU) (culprits []*GPU) {
 	return slices.DeleteFunc(failed, func(g *GPU) bool { return g == nil })
 }
 
-// A downError is why a GPU is given no more work. A check has said so already.
-type downError string
-
-func (e downError) Error() string { return "not run: " + string(e) }
-
-func (g *GPU) whyDown() error {
-	if g.openErr != nil {
-		g.reportUnreadable(g.openErr)
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.down != "" {
-		return downError(g.down)
-	}
-	return nil
-}
-
-func (g *GPU) warm() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.worker != nil && g.worker.Idle()
-}
-
-func (g *GPU) retireIdleWorker() {
-	g.mu.Lock()
-	w := g.worker
-	g.mu.Unlock()
-	if w != nil && w.Idle() {
-		g.node.retire(w)
-	}
-}
-
-// ownWorker returns the GPU's worker, which it starts if there is none alive.
-func (g *GPU) ownWorker() (*worker.Worker, error) {
-	if err := g.whyDown(); err != nil {
-		return nil, err
-	}
-	g.mu.Lock()
-	old := g.worker
-	g.mu.Unlock()
-	if old != nil && !old.Alive() {
-		g.node.retire(old) // until it has gone, it holds its memory
-	}
-	g.otherProcesses(context.Background()) // notes who was there before us
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.worker == nil || !g.worker.Alive() {
-		w, err := g.node.start([]string{g.UUID})
-		if err != nil {
-			return nil, err
-		}
-		g.worker, g.guests = w, append(g.guests, w)
-	}
-	return g.worker, nil
-}
-
 // attempt runs a job and watches the sensors of o.GPU meanwhile.
 func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workload.Spec[R], o *Outcome[R], patience time.Duration) {
 	g, c := o.GPU, s.node.Clock
@@ -256,56 +198,5 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 	if ctx.Err() == nil {
 		watch.look(ctx, beat, true)
 		o.Xids = g.xidsSince(ctx, started)
-	}
-}
-
-// A watcher samples one GPU while it runs one job.
-type watcher struct {
-	step             *step
-	result           *Result
-	started, sampled time.Time
-	loaded           bool // at the last look
-	// steady is the last sample if load ran before it. It counts as under
-	// steady load once the job has outlasted the next one too.
-	steady  *telemetry.Sample
-	planted bool
-}
-
-// earlyNotice is how long a job must have left for a GPU's first wrong value to get
-// a check of its own, which survives if the node does not.
-const earlyNotice = 30 * time.Second
-
-// interval varies a little, or the samples of a pulse could all fall in one phase of it.
-func (w *watcher) interval() time.Duration {
-	_, share := math.Modf(float64(w.result.Samples) * math.Phi)
-	return time.Duration(float64(w.step.job.Pace.Sample) * (1 - share/4))
-}
-
-func (w *watcher) look(ctx context.Context, b workload.Beat, final bool) {
-	r, g, n := w.result, w.result.GPU, w.step.node
-	sample, dropped := g.sample(ctx)
-	if ctx.Err() != nil {
-		return
-	}
-	r.addOthers(g.otherProcesses(ctx))
-	g.collectXids(ctx)
-	if w.steady != nil && !final {
-		r.addMeans(*w.steady, true)
-	}
-	if final && r.Samples > 0 {
-		return // the load has ended
-	}
-	r.DroppedReadings += dropped
-	r.add(sample, sample.Time.Sub(w.sampled))
-	if w.loaded {
-		w.steady = &sample
-	}
-	w.sampled, w.loaded = sample.Time, b.Batches > 0
-	n.emit(event.Event{Sample: &event.Sample{GPU: g.Index, PowerW: sample.PowerW, TempC: sample.TempC, MemoryTempC: sample.MemoryTempC,
-		SMClockMHz: sample.SMClockMHz, MemoryClockMHz: sample.MemoryClockMHz, Throttle: sample.Throttle}})
-	n.emit(event.Event{Progress: &event.Progress{Step: w.step.event.ID, GPU: g.Index, Rate: b.Rate, Unit: b.Unit, Errors: b.Wrong}})
-
-	if b.Wrong > 0 && !w.planted && r.Peer == nil && w.started.Add(w.step.Duration).Sub(sample.Time) > earlyNotice && !g.condemned.Swap(true) {
-		n.emit(event.Event{Check: new(w.step.wrongValues("first_error", r, b))})
 	}
 }
