@@ -94,6 +94,14 @@ func TestDisturbedWorker(t *testing.T) {
 	}
 }
 
+func TestWorkerKilledBetweenWorkloads(t *testing.T) {
+	t.Parallel()
+	p := start(t, stubs(t, nvmlstub.Current), "--gpus=1", "-c", `stress.burn(1, "fp8", kernel = "fma", optional = True); print("resting"); sleep(3)`)
+	p.until("it rests", time.Minute, func() bool { return strings.Contains(p.output.String(), "resting") })
+	_ = syscall.Kill(p.worker(cuda.UUID(1)), syscall.SIGKILL)
+	hasCheck(t, p.wait(3), "worker.alive", event.Error, "killed by signal 9")
+}
+
 func TestDriverCallsThatNeverReturn(t *testing.T) {
 	slow(t)
 	t.Parallel()

@@ -50,14 +50,25 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 		s.event.Verified = append(s.event.Verified, r.GPU.Index)
 		s.node.mu.Unlock()
 	}
-	if i := slices.IndexFunc(r.Xids, func(x Xid) bool { return !x.Ours }); i >= 0 {
-		// Which Xids condemn a GPU is for a recipe to say, but none goes unmentioned.
-		c := s.check("xid", r)
-		c.Status, c.Detail, c.Action = event.Warn, fmt.Sprintf("Xid %d under load", r.Xids[i].Code), workload.ActionReset
-		s.node.emit(event.Event{Check: &c})
-	}
+	s.mention(r)
 	if r.err != nil && !(aborted && blameless(r.err)) { //nolint:staticcheck // reads better so
 		record(s.incomplete(r))
+	}
+}
+
+// mention warns of Xids and other processes. Judging them is for a recipe, but
+// one that does not look should not pass in silence.
+func (s *step) mention(r *Result) {
+	warn := func(name, detail, action string) {
+		c := s.check(name, r)
+		c.Status, c.Detail, c.Action = event.Warn, detail, action
+		s.node.emit(event.Event{Check: &c})
+	}
+	if i := slices.IndexFunc(r.Xids, func(x Xid) bool { return !x.Ours }); i >= 0 {
+		warn("xid", fmt.Sprintf("Xid %d under load", r.Xids[i].Code), workload.ActionReset)
+	}
+	if r.OK && len(r.OtherProcesses) > 0 {
+		warn("shared", "the GPU was shared with "+describeProcesses(r.OtherProcesses), "stop it, and test again")
 	}
 }
 

@@ -204,7 +204,7 @@ func (r *peerRun) ensureWorker(ctx context.Context) error {
 		}
 	}
 	var err error
-	if r.worker, err = r.node.start(uuids); err != nil {
+	if r.worker, err = r.node.start(uuids, nil); err != nil {
 		return err
 	}
 	for _, g := range r.gpus {

@@ -6,12 +6,16 @@ import (
 	"time"
 
 	"gpush/internal/clock"
+	"gpush/internal/event"
 	"gpush/internal/worker"
+	"gpush/internal/workload"
 )
 
-// start spawns a worker that Close will end.
-func (n *Node) start(uuids []string) (*worker.Worker, error) {
-	w, err := worker.Start(n.Clock, n.Spawn, uuids)
+// start spawns a worker that Close will end. gpu is the index of its one GPU, or nil.
+func (n *Node) start(uuids []string, gpu *int) (*worker.Worker, error) {
+	w, err := worker.Start(n.Clock, n.Spawn, uuids, func(f *workload.Failure) {
+		n.emit(event.Event{Check: &event.Check{Name: "worker.alive", GPU: gpu, Status: event.Error, Detail: f.Message, Action: f.Action}})
+	})
 	if err == nil {
 		n.mu.Lock()
 		defer n.mu.Unlock()
@@ -93,7 +97,7 @@ func (g *GPU) ownWorker() (*worker.Worker, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.worker == nil || !g.worker.Alive() {
-		w, err := g.node.start([]string{g.UUID})
+		w, err := g.node.start([]string{g.UUID}, &g.Index)
 		if err != nil {
 			return nil, err
 		}

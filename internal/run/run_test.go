@@ -125,3 +125,15 @@ func TestACountPast32BitsIsExact(t *testing.T) {
 		t.Error(r.Summary())
 	}
 }
+
+func TestAMemoryTestOfLittleMemorySaysSo(t *testing.T) {
+	for faults, want := range map[string]string{
+		"busy": "shared with python3",
+		// Three halvings, one chunk, and then nothing.
+		"cuda-error:call=cuMemAlloc,code=2,skip=2,times=3 cuda-error:call=cuMemAlloc,code=2,skip=3": "only 9.82 GiB of the 78.5",
+	} {
+		if summary := simulate(t, "h100x1", strings.Fields(faults), "stress.memory(1)").Summary(); !strings.Contains(summary, want) {
+			t.Errorf("want %q:\n%s", want, summary)
+		}
+	}
+}

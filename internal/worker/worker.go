@@ -29,9 +29,10 @@ var ErrHung = errors.New("the GPU hangs")
 
 // A Worker is the parent's side of one worker process.
 type Worker struct {
-	clock   clock.Clock
-	process Process
-	gone    chan struct{}
+	clock    clock.Clock
+	process  Process
+	gone     chan struct{}
+	diedIdle func(*workload.Failure)
 
 	mu       sync.Mutex
 	jobs     map[int]*job
@@ -47,9 +48,10 @@ type job struct {
 	done   chan struct{}
 }
 
-// Start spawns a worker for the GPUs with the given UUIDs.
-func Start(c clock.Clock, spawn Spawner, uuids []string) (*Worker, error) {
-	w := &Worker{clock: c, jobs: map[int]*job{}, gone: make(chan struct{})}
+// Start spawns a worker for the GPUs with the given UUIDs. If it dies between
+// jobs, when no job's error can tell of that, diedIdle is called.
+func Start(c clock.Clock, spawn Spawner, uuids []string, diedIdle func(*workload.Failure)) (*Worker, error) {
+	w := &Worker{clock: c, diedIdle: diedIdle, jobs: map[int]*job{}, gone: make(chan struct{})}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var err error
@@ -103,7 +105,11 @@ func (w *Worker) fail(err error) {
 }
 
 func (w *Worker) exited(how string) {
-	w.fail(untested("its worker process " + how))
+	death := untested("its worker process " + how)
+	if w.Idle() {
+		w.diedIdle(death)
+	}
+	w.fail(death)
 	close(w.gone)
 }
 

@@ -2,11 +2,13 @@ package workload
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
 	"gpush/cudart"
 	"gpush/cudart/kernels"
+	"gpush/internal/units"
 )
 
 // Memory runs pattern tests over nearly all free memory.
@@ -121,7 +123,7 @@ func (m *memoryRun) claim(free uint64) {
 	want := max(min(uint64(m.Fraction*float64(free)), free-reserve), page)
 	for size := want; m.err == nil; {
 		if size = min(size, want-m.size) / page * page; size == 0 {
-			return
+			break
 		}
 		ptr, err := m.ctx.Alloc(size)
 		if cudart.CodeOf(err) == cudart.OutOfMemory && (size > page || m.size > 0) {
@@ -131,6 +133,10 @@ func (m *memoryRun) claim(free uint64) {
 		own(m.queue, func() (cudart.Ptr, error) { return ptr, err }, m.ctx.Free)
 		m.chunks, m.size = append(m.chunks, region{ptr, size, m.size, m.size}), m.size+size
 		m.ping()
+	}
+	if m.size < want/2 {
+		m.fail(&Failure{Blame: Untested, Action: cudart.OutOfMemory.Remedy(),
+			Message: fmt.Sprintf("only %s of the %s to be tested could be allocated", units.FormatSize(m.size), units.FormatSize(want))})
 	}
 }
 
