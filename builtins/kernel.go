@@ -146,19 +146,24 @@ func unrolledType() Module {
 		Example: `print(kernel.unrolled(unroll = 2).ptx)`,
 		Impl:    Attr(func(u *Unrolled) string { return u.spec.PTX() }),
 	}, {
-		Sig: "run(device=current)",
+		Sig: "run(device=current, *, plant=False)",
 		Doc: "Runs the kernel on every SM for about 150 ms, and returns the rate and time of its fastest launch. " +
-			"`verified` says whether every thread of every launch gave the CPU's answer; if not, the check `unrolled.results` fails.",
+			"`verified` says whether every thread of every launch gave the CPU's answer; if not, the check `unrolled.results` fails. " +
+			"`plant` is for the self-test: it spoils one answer, and records `unrolled.planted` in place of that check.",
 		Example: "r = kernel.unrolled(dtype = \"f64\").run()\nprint(r.tflops, r.seconds, r.verified)",
 		Impl: Method(func(u *Unrolled, c *Call) (r device.UnrolledResult, err error) {
 			var d *Device
-			if err = c.Unpack(&d); err == nil {
+			run := device.UnrolledRun{Unrolled: u.spec, BodyFLOPs: u.flops}
+			if err = c.Unpack(&d, &run.Plant); err == nil {
 				d, err = c.orCurrent(d)
 			}
 			if err != nil {
 				return r, err
 			}
-			return d.low.RunUnrolled(c.Ctx, u.spec, u.flops)
+			if run.Plant && run.Body != "" {
+				return r, errors.New("got plant, but your own body has no answer to spoil")
+			}
+			return d.low.RunUnrolled(c.Ctx, run)
 		}),
 	}}}
 }

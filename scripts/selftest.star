@@ -27,7 +27,8 @@ for d in gpu.devices():
     show("memory", results, lambda r: fmt("planted at {:#x} bit {}, found at {:#x} bit {}", offset, bit, r.errors[0].offset, r.errors[0].bits[0]))
 
 # One accumulator that is off by one, in mid-launch, in every burn kernel that the GPU has.
-show("burn", stress.burn("100ms", plant_sm = sm), on_sms)
+burns = stress.burn("100ms", plant_sm = sm)
+show("burn", burns, on_sms)
 for path, precisions in [
     ("wgmma", ["fp16", "tf32", "fp8", "int8"]),
     ("mma", ["bf16", "fp16", "tf32", "fp8", "int8", "fp64"]),
@@ -39,7 +40,13 @@ show("units", stress.units("100ms", plant_sm = sm), on_sms)
 
 # One flipped bit in each kind of copy, in cuBLAS's products and on the host.
 show("device copy", bench.memory(plant = True), counted)
-show("host copy", bench.host_copy(plant = True), counted)
-show("peer copy", bench.peer_copy(pairs = [(d, d) for d in gpu.devices()], plant = True), counted)
+for method in ["engine", "kernel"]:
+    show("host copy by " + method, bench.host_copy(method = method, plant = True), counted)
+    show("peer copy by " + method, bench.peer_copy(method = method, pairs = [(d, d) for d in gpu.devices()], plant = True), counted)
 show("gemm", stress.gemm("100ms", "fp32", size = 1024, plant = True, optional = True), counted)
 stress.cpu("100ms", cores = 1, plant = True)
+
+# One wrong answer from the unrolled launcher. It runs in this process, so it comes last and only on GPUs that work.
+for d in [r.gpu for r in burns if not r.error]:
+    if not kernel.unrolled().run(d, plant = True).verified:
+        print(fmt("{}: unrolled: planted, and found", d))

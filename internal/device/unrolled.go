@@ -29,11 +29,21 @@ type UnrolledResult struct {
 	Seconds  float64   `json:"seconds"`
 	Threads  int       `json:"threads"`  // that each did every trip in that time
 	Verified *bool     `json:"verified"` // of every launch; nil for a user's body
+
+	wrong uint64 // words of output
+}
+
+// An UnrolledRun is what to do with an unrolled kernel.
+type UnrolledRun struct {
+	kernels.Unrolled
+	// BodyFLOPs is the work in one step of a user's body, or 0.
+	BodyFLOPs float64
+	// Plant, for the self-test, makes one word of the first launch's output wrong.
+	Plant bool
 }
 
 // RunUnrolled times u on a grid that grows until a launch is long enough.
-// bodyFLOPs is the work in one step of a user's body, or 0.
-func (d *Device) RunUnrolled(ctx context.Context, u kernels.Unrolled, bodyFLOPs float64) (UnrolledResult, error) {
+func (d *Device) RunUnrolled(ctx context.Context, u UnrolledRun) (UnrolledResult, error) {
 	props, err := d.Props(ctx)
 	if err != nil {
 		return UnrolledResult{}, err
@@ -51,11 +61,10 @@ func (d *Device) RunUnrolled(ctx context.Context, u kernels.Unrolled, bodyFLOPs 
 	}
 	operations := u.Operations()
 	if r.GPU = d.GPU; u.Body != "" {
-		operations, r.Verified = bodyFLOPs*float64(u.Trips), nil
-	} else if !*r.Verified {
+		operations = u.BodyFLOPs * float64(u.Trips)
+	} else if r.Verified = new(r.wrong == 0); r.wrong > 0 || u.Plant {
 		operations = 0
-		d.set.emit(event.Event{Check: &event.Check{Name: "unrolled.results", GPU: &d.GPU.Index, Status: event.Fail,
-			Detail: fmt.Sprintf("%s in %s gave a wrong answer", u.Op, u.Type), Action: "run stress.units to find the SM; " + workload.ActionReset}})
+		d.set.emit(event.Event{Check: u.check(r)})
 	}
 	if operations > 0 {
 		r.TFLOPS = new(operations * float64(r.Threads) / r.Seconds / 1e12)
@@ -63,7 +72,18 @@ func (d *Device) RunUnrolled(ctx context.Context, u kernels.Unrolled, bodyFLOPs 
 	return r, nil
 }
 
-func (s *session) runUnrolled(ctx context.Context, u kernels.Unrolled, wave int, nonce uint32) (r UnrolledResult, err error) {
+// check judges a run that was planted, or gave a wrong answer.
+func (u UnrolledRun) check(r UnrolledResult) *event.Check {
+	c := event.Check{Name: "unrolled.results", Status: event.Fail,
+		Detail: fmt.Sprintf("%s in %s gave a wrong answer", u.Op, u.Type), Action: "run stress.units to find the SM; " + workload.ActionReset}
+	if u.Plant {
+		c = workload.PlantedCheck("unrolled", r.wrong == 1, r.wrong, c.Detail)
+	}
+	c.GPU = &r.GPU.Index
+	return &c
+}
+
+func (s *session) runUnrolled(ctx context.Context, u UnrolledRun, wave int, nonce uint32) (r UnrolledResult, err error) {
 	module, err := s.Load(u.PTX())
 	if err != nil {
 		return r, err
@@ -79,14 +99,14 @@ func (s *session) runUnrolled(ctx context.Context, u kernels.Unrolled, wave int,
 	}
 	defer func() { err = cmp.Or(err, s.Free(out)) }()
 
-	r = UnrolledResult{Seconds: math.Inf(1), Threads: 1, Verified: new(true)}
+	r = UnrolledResult{Seconds: math.Inf(1), Threads: 1}
 	for waves, spent := 1, time.Duration(0); spent < 3*unrolledTime && ctx.Err() == nil; nonce++ {
 		blocks := waves * wave
-		elapsed, right, err := s.launchUnrolled(u, function, out, blocks, nonce)
+		elapsed, wrong, err := s.launchUnrolled(u, function, out, blocks, nonce)
 		if err != nil {
 			return r, err
 		}
-		*r.Verified = *r.Verified && right
+		r.wrong, u.Plant = r.wrong+wrong, false
 		if threads := blocks * kernels.UnrolledThreads; elapsed.Seconds()/float64(threads) < r.Seconds/float64(r.Threads) {
 			r.Seconds, r.Threads = elapsed.Seconds(), threads
 		}
@@ -96,10 +116,13 @@ func (s *session) runUnrolled(ctx context.Context, u kernels.Unrolled, wave int,
 	return r, nil
 }
 
-func (s *session) launchUnrolled(u kernels.Unrolled, f cudart.Function, out cudart.Ptr, blocks int, nonce uint32) (elapsed time.Duration, right bool, err error) {
+func (s *session) launchUnrolled(u UnrolledRun, f cudart.Function, out cudart.Ptr, blocks int, nonce uint32) (elapsed time.Duration, wrong uint64, err error) {
 	sums := make([]byte, kernels.UnrolledOutput)
+	if u.Plant {
+		sums[len(sums)-8] = 1
+	}
 	if err := s.Write(out, sums); err != nil {
-		return 0, false, err
+		return 0, 0, err
 	}
 	elapsed, err = s.timed(func() error {
 		if u.Body != "" {
@@ -113,8 +136,8 @@ func (s *session) launchUnrolled(u kernels.Unrolled, f cudart.Function, out cuda
 	}
 	for i, digest := range u.Answer(nonce) {
 		if binary.LittleEndian.Uint64(sums[8*i:]) != digest*uint64(blocks) {
-			return elapsed, false, err
+			wrong++
 		}
 	}
-	return elapsed, true, err
+	return elapsed, wrong, err
 }

@@ -111,15 +111,8 @@ func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check 
 }
 
 func (s *step) planted(r *Result, found bool) event.Check {
-	c := s.check("planted", r)
-	c.Status, c.Value, c.Unit, c.Detail = event.Pass, event.Count(r.Wrong), "wrong values", "found: "+r.beat.Where
-	switch {
-	case found:
-	case r.Wrong == 0:
-		c.Status, c.Detail, c.Action = event.Fail, "the planted fault went unnoticed", "do not trust this test on this GPU; report it as a bug in gpush"
-	default:
-		c.Status, c.Detail, c.Action = event.Fail, "other than the planted fault: "+r.beat.Where, "run the burn-in on this GPU"
-	}
+	c, of := workload.PlantedCheck(s.Check, found, r.Wrong, r.beat.Where), s.check("planted", r)
+	c.GPU, c.Peer = of.GPU, of.Peer
 	return c
 }
 

@@ -1,6 +1,10 @@
 package workload
 
-import "slices"
+import (
+	"slices"
+
+	"gpush/internal/event"
+)
 
 // A Planter is a Spec that can plant a fault, to show that its verifier works.
 type Planter[R any] interface {
@@ -9,6 +13,19 @@ type Planter[R any] interface {
 	// Found reports whether the figures and the count of wrong values show the
 	// planted fault where it was put, and nothing else.
 	Found(r *R, wrong uint64) bool
+}
+
+// PlantedCheck is the check NAME.planted. found is a Planter's answer, and where describes the wrong values.
+func PlantedCheck(name string, found bool, wrong uint64, where string) event.Check {
+	c := event.Check{Name: name + ".planted", Status: event.Pass, Value: event.Count(wrong), Unit: "wrong values", Detail: "found: " + where}
+	switch {
+	case found:
+	case wrong == 0:
+		c.Status, c.Detail, c.Action = event.Fail, "the planted fault went unnoticed", "do not trust this test on this GPU; report it as a bug in gpush"
+	default:
+		c.Status, c.Detail, c.Action = event.Fail, "other than the planted fault: "+where, "run the burn-in on this GPU"
+	}
+	return c
 }
 
 func allOn(faults []SMFault, sm *int) bool {
@@ -48,8 +65,14 @@ func (Bandwidth) Found(_ *BandwidthResult, wrong uint64) bool { return wrong == 
 // Planted implements Planter.
 func (l Link) Planted() bool { return l.Plant }
 
-// Found implements Planter. The spoilt word is read from the host three times.
-func (HostCopy) Found(_ *HostCopyResult, wrong uint64) bool { return wrong >= 1 && wrong <= 3 }
+// Found implements Planter. The spoilt word is read from the host by two copies
+// and, unless a larger size replaces it first, by the measure of latency.
+func (spec HostCopy) Found(_ *HostCopyResult, wrong uint64) bool {
+	if len(spec.Sizes) > 1 {
+		return wrong == 2
+	}
+	return wrong == 3
+}
 
 // Found implements Planter.
 func (PeerCopy) Found(_ *PeerCopyResult, wrong uint64) bool { return wrong == 1 }

@@ -37,6 +37,12 @@ emitted()
 stress.memory(1, plant_offset = "1TiB", devices = [0])
 assert.eq([(e.check.name, e.check.status) for e in emitted() if e.check], [("memory.planted", "fail")])
 ---
+# Every way of copying from the host finds its plant, and so does the measure of latency.
+emitted()
+for how, wrong in [({}, 3), ({"method": "kernel"}, 3), ({"pinned": False}, 3), ({"duration": "1s"}, 3), ({"sizes": ["4KiB", "1MiB"]}, 2)]:
+    assert.eq(bench.host_copy(plant = True, devices = [0], **how)[0].wrong_values, wrong)
+assert.eq([(e.check.name, e.check.status) for e in emitted() if e.check], [("host_copy.planted", "pass")] * 5)
+---
 # Jobs run side by side, and one that is stopped is still verified.
 began = time.now()
 jobs = [stress.burn("1m", background = True), bench.host_copy(together = True, duration = "1m", background = True), stress.cpu("1m", background = True)]
