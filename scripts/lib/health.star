@@ -4,7 +4,9 @@ load("actions.star", "COOLING", "RESEAT", "RESET", "RETURN")
 load("limits.star", "HEALTH_LIMITS")
 load("xids.star", "check_past_xids")
 
-PARAMETERS = HEALTH_LIMITS
+PARAMETERS = {
+    "cuda": (False, "also check that CUDA starts, which can take seconds on a node of many GPUs"),
+} | HEALTH_LIMITS
 
 # The reasons for lowered clocks that mean trouble.
 SLOWDOWNS = ["sw_thermal", "hw_thermal", "hw_power_brake"]
@@ -15,6 +17,16 @@ def health(**parameters):
     node = inspect(p, prolog = True)
     for d in node.gpus:
         _check_idle(node, d, node.before[d])
+    if p.cuda:
+        _check_cuda(node)
+
+def _check_cuda(node):
+    for d in node.gpus:
+        answer = attempt(d.attribute, "multiprocessor_count")  # starts the driver's CUDA, and makes no context
+        if answer.ok:
+            check("cuda.starts", True, gpu = d)
+        else:
+            check.error("cuda.starts", answer.error.removeprefix("Device.attribute: "), gpu = d)
 
 def inspect(p, prolog = False):
     """Checks the inventory, each GPU's state and the kernel log, and returns the node for the later phases.

@@ -51,8 +51,14 @@ def test_health():
     assert.eq(run("health", ["bad-sensor"]).verdict, "pass")
     assert.eq(run("health", ["mig", "nvlink-down:link=all"]).exit_code, 3)
     assert.eq(run("health", ["missing:gpu=1"], node = "containerx2").verdict, "fail")
-    assert.eq(run("health", ["init"]).verdict, "pass", "it never starts CUDA")
     assert.eq(run("health", ["missing:gpu=7"], node = "containerx2").verdict, "pass", "it judges only what it was given")
+
+def test_health_starts_cuda_only_on_request():
+    assert.eq(run("health", ["init"]).verdict, "pass")
+    assert.contains(with_status(run("health", cuda = True), "pass"), "cuda.starts")
+    r = run("health", ["init:code=802"], cuda = True)
+    assert.eq((r.exit_code, with_status(r, "error")), (3, ["cuda.starts"]))
+    assert.contains(r.reason, "Fabric Manager")
 
 def test_a_past_xid_fails_health_only_with_a_bad_state():
     assert.eq(with_status(run("health", ["old-xid:code=48"]), "warn"), ["xid.past"])
@@ -108,3 +114,4 @@ def test_soak():
 def test_selftest():
     finds("selftest", "no-work", "burn.completed")
     assert.contains(with_status(run("selftest", ["sm-wrong:sm=9"], sm = 3), "fail"), "burn.planted")
+    assert.contains(with_status(run("selftest"), "pass"), "unrolled.planted")
