@@ -18,11 +18,14 @@ build:
 demo: build
 	bin/gpush --sim scripts/burnin.star
 
+# Tests that use a GPU need it to themselves, so on a machine with one the packages take turns.
+TURNS = $(if $(wildcard /dev/nvidiactl),-p 1)
+
 test:
-	go test ./...
+	go test $(TURNS) ./...
 
 test-race:
-	go test -race -short -timeout 30m ./...
+	go test $(TURNS) -race -short -timeout 30m ./...
 
 # The property test at length: random nodes with random faults.
 NODES ?= 1000
