@@ -1,21 +1,14 @@
 package builtins
 
-import (
-	"slices"
-	"testing"
-)
+import "testing"
 
 func TestDeclarationsAreComplete(t *testing.T) {
 	for _, m := range NewCatalog() {
-		decls := slices.Clone(m.Members)
-		if m.Call != nil {
-			decls = append(decls, *m.Call)
-		}
 		if m.Doc == "" {
 			t.Errorf("module %q has no doc", m.Name)
 		}
 		seen := map[string]bool{}
-		for _, d := range decls {
+		for _, d := range m.Decls() {
 			if d.Doc == "" || d.Example == "" || d.Impl.call == nil {
 				t.Errorf("%s lacks its doc, example or implementation", d.FullName())
 			}

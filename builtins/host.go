@@ -40,7 +40,7 @@ func hostModule() Module {
 		Impl: Func(func(c *Call) (map[int]*float64, error) {
 			var cores []int
 			var interval time.Duration
-			if err := c.Unpack(coreList(&cores), Between(&interval, minCPUInterval, maxDuration)); err != nil {
+			if err := c.Unpack(&cores, Between(&interval, minCPUInterval, maxDuration)); err != nil {
 				return nil, err
 			}
 			return c.cpuUtilizations(cores, interval)
@@ -125,16 +125,6 @@ func hostXids(c *Call) ([]host.Xid, error) {
 	}
 	xids, err := readHost(c, host.Reader.Xids)
 	return slices.DeleteFunc(slices.Clone(xids), func(x host.Xid) bool { return x.Time.Before(since) }), err
-}
-
-// coreList takes one core, a list of them, or "all", which leaves dst nil.
-func coreList(dst *[]int) Checked {
-	return func(c *Call, v starlark.Value) error {
-		if meansAll(v) {
-			return nil
-		}
-		return c.Convert(v, dst)
-	}
 }
 
 func cpuUtilization(c *Call) (*float64, error) {

@@ -6,21 +6,13 @@ import (
 
 	"gpush/internal/node"
 	"gpush/internal/shell/shelltest"
-	"gpush/internal/sim"
 )
 
 //go:embed testdata/host/anywhere.star
 var hostAnywhere string
 
 func faultyHost(faults ...string) shelltest.Hardware {
-	return func(t *testing.T) node.Hardware {
-		n, err := sim.New("h100x2", faults, func(string) (string, bool) { return "", false })
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(n.Close)
-		return n.Hardware()
-	}
+	return func(t *testing.T) node.Hardware { return simulatedNode("h100x2", faults...)(t) }
 }
 
 func TestHost(t *testing.T) { shelltest.Run(t, "anywhere.star", hostAnywhere, faultyHost()) }

@@ -77,9 +77,10 @@ func defines(dst *[]string) Checked {
 		if err := c.Convert(v, &dict); err != nil {
 			return err
 		}
+		macroName := regexp.MustCompile(`^[A-Za-z_]\w*$`)
 		for key, value := range dict.Entries() {
 			name, _ := starlark.AsString(key)
-			if !regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(name) {
+			if !macroName.MatchString(name) {
 				return fmt.Errorf("got the key %.40s, want a macro's name", key.String())
 			}
 			switch value.(type) {

@@ -3,7 +3,6 @@ package builtins
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -108,7 +107,7 @@ func parseInt(text string) (starlark.Value, error) {
 
 func parseFloat(text string) (starlark.Value, error) {
 	x, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+	if err != nil || !finite(x) {
 		return nil, fmt.Errorf("%.40q is not a finite number (write 0.9 or 700, with a point and without a unit or %%)", text)
 	}
 	return starlark.Float(x), nil

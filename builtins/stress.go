@@ -167,9 +167,6 @@ func startCPU(c *Call, o *order) (work[node.CPUResult], error) {
 	allowed := c.Node.CPU.Cores()
 	cores, plant := allowed, false
 	which := Checked(func(c *Call, v starlark.Value) error {
-		if v == starlark.String("all") {
-			return nil
-		}
 		if _, counted := v.(starlark.Int); counted {
 			var count int
 			err := Between(&count, 1, len(allowed))(c, v)

@@ -72,8 +72,9 @@ func transpose(columns []starlark.Value, rows [][]starlark.Value) [][]starlark.V
 			}
 		}
 		lines[i] = []starlark.Value{heading}
+		decimals := columnDecimals(cells)
 		for _, cell := range cells {
-			lines[i] = append(lines[i], starlark.String(cellText(cell, columnDecimals(cells))))
+			lines[i] = append(lines[i], starlark.String(cellText(cell, decimals)))
 		}
 	}
 	return lines
