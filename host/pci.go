@@ -50,7 +50,11 @@ func (r *reader) PCIDevices() ([]PCIDevice, error) {
 	})
 	seen := slices.Clone(devices) // a late read must not share memory with the result
 	type state struct{ initialized, accessible *bool }
-	for i, s := range within(r, initDeadline, addresses, func(i int) state { return state{r.initialized(seen[i], seen, log), r.accessible(seen[i])} }) {
+	probe := func(i int) state {
+		info := attribute(r.root, "proc/driver/nvidia/gpus", seen[i].PCI, "information")
+		return state{r.initialized(seen[i], info, seen, log), r.accessible(info)}
+	}
+	for i, s := range within(r, initDeadline, addresses, probe) {
 		devices[i].Initialized, devices[i].Accessible = s.initialized, s.accessible
 	}
 	return devices, nil
@@ -87,7 +91,7 @@ func (d PCIDevice) boundTo(driver string) bool { return d.Driver != nil && *d.Dr
 
 // initialized is false only on evidence: a healthy GPU that nothing has open
 // also shows question marks in /proc, and a container hides its entry there.
-func (r *reader) initialized(d PCIDevice, all []PCIDevice, log func() string) *bool {
+func (r *reader) initialized(d PCIDevice, info string, all []PCIDevice, log func() string) *bool {
 	dir := filepath.Join(r.root, pciDevices, d.PCI)
 	if d.Kind != "gpu" || d.Driver != nil && !d.boundTo("nvidia") {
 		return nil
@@ -103,7 +107,6 @@ func (r *reader) initialized(d PCIDevice, all []PCIDevice, log func() string) *b
 		}
 		return nil
 	}
-	info := attribute(r.root, "proc/driver/nvidia/gpus", d.PCI, "information")
 	if lookup(info, "GPU Excluded", ":") == "Yes" {
 		return nil
 	}
@@ -127,8 +130,8 @@ func (r *reader) initialized(d PCIDevice, all []PCIDevice, log func() string) *b
 }
 
 // accessible asks without opening the file. A cgroup's rules apply to that too.
-func (r *reader) accessible(d PCIDevice) *bool {
-	minor := lookup(attribute(r.root, "proc/driver/nvidia/gpus", d.PCI, "information"), "Device Minor", ":")
+func (r *reader) accessible(info string) *bool {
+	minor := lookup(info, "Device Minor", ":")
 	if natural(minor) == nil {
 		return nil
 	}
