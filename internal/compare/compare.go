@@ -65,7 +65,7 @@ type Failure struct {
 func Files(paths []string) *Fleet {
 	files, problems := find(paths)
 	runs, unreadable := load(files)
-	return compareRuns(runs, slices.Concat([]string{}, problems, unreadable))
+	return compareRuns(runs, append(problems, unreadable...))
 }
 
 func compareRuns(runs []*run, problems []string) *Fleet {

@@ -187,11 +187,7 @@ func (p *progress) readings(s *liveStep, gpus ...int) []string {
 		ends := []string{strconv.FormatFloat(r[0], 'f', digits, 64), strconv.FormatFloat(r[1], 'f', digits, 64)}
 		return view.Join("-", slices.Compact(ends)...) + " " + unit
 	}
-	errors := fmt.Sprintf("%d errors", wrong)
-	if wrong == 1 {
-		errors = "1 error"
-	}
-	return []string{format(rate, unit), format(power, "W"), format(temp, "C"), errors}
+	return []string{format(rate, unit), format(power, "W"), format(temp, "C"), view.Count(wrong, "error")}
 }
 
 func (p *progress) plainLine(now time.Time, s *liveStep) string {

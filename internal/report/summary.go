@@ -28,7 +28,7 @@ func (r *Report) summary(color palette) string {
 		title += " (simulated: no figure here was measured)"
 	}
 	b.WriteString(view.Line(title) + "\n")
-	for _, section := range [][]string{r.gpuTable(color), r.noteLines(color), r.faultLines(color)} {
+	for _, section := range [][]string{r.gpuTable(color), append(r.noteLines(color, event.Skip), r.noteLines(color, event.Warn)...), r.faultLines(color)} {
 		if len(section) > 0 {
 			b.WriteString("\n" + strings.Join(section, "\n") + "\n")
 		}
@@ -82,19 +82,16 @@ func (g *GPU) Load() string {
 	return "no"
 }
 
-func (r *Report) noteLines(color palette) []string {
+func (r *Report) noteLines(color palette, status event.Status) []string {
 	var lines []string
-	for _, status := range []event.Status{event.Skip, event.Warn} {
-		notes := r.notes(status)
-		for _, n := range notes[:min(len(notes), maxListed)] {
-			lines = append(lines, color.label(status)+view.Line(view.Join(": ", n.Subject()+" "+n.Name, n.Text)))
-			if n.Action != "" && status == event.Warn {
-				lines = append(lines, "      Action: "+view.Line(n.Action))
-			}
+	notes := r.notes(status)
+	for _, n := range notes[:min(len(notes), maxListed)] {
+		lines = append(lines, color.label(status)+view.Line(view.Join(": ", n.Subject()+" "+n.Name, n.Text)))
+		if n.Action != "" && status != event.Skip {
+			lines = append(lines, "      Action: "+view.Line(n.Action))
 		}
-		lines = append(lines, overflow(len(notes)-maxListed)...)
 	}
-	return lines
+	return append(lines, overflow(len(notes)-maxListed)...)
 }
 
 func (r *Report) faultLines(color palette) []string {
@@ -102,14 +99,7 @@ func (r *Report) faultLines(color palette) []string {
 	for _, problem := range r.Problems {
 		lines = append(lines, color.label(event.Error)+view.Line(problem))
 	}
-	notes := r.notes(event.Error) // no part is to blame, and the cause is often the same for all
-	for _, n := range notes[:min(len(notes), maxListed)] {
-		lines = append(lines, color.label(event.Error)+view.Line(view.Join(": ", n.Subject()+" "+n.Name, n.Text)))
-		if n.Action != "" {
-			lines = append(lines, "      Action: "+view.Line(n.Action))
-		}
-	}
-	lines = append(lines, overflow(len(notes)-maxListed)...)
+	lines = append(lines, r.noteLines(color, event.Error)...) // no part is to blame, and the cause is often the same for all
 	for _, f := range r.faults(r.findings(event.Fail)) {
 		if len(lines) > 0 {
 			lines = append(lines, "")

@@ -16,7 +16,7 @@ func Page[T any](content string, data T) ([]byte, error) {
 		"text":   Line,
 		"lines":  Lines,
 		"number": Number,
-		"count":  Count,
+		"count":  Count[int],
 		"when":   When,
 	}).Parse(frame + content)
 	if err != nil {

@@ -73,7 +73,7 @@ func Duration(d time.Duration) string {
 }
 
 // Count puts n before a noun: "1 check", "2 checks".
-func Count(n int, noun string) string {
+func Count[N int | uint64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
