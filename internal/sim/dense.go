@@ -154,10 +154,7 @@ func (b *blas) denseProduct(g cudart.Gemm) (err error) {
 	if g.K > maxDecoded {
 		return notSimulated(call, "the simulator takes a k of at most 4194304")
 	}
-	c, in, out := b.ctx, precisionOf(g.Type), precisionOf(g.Type.Product())
-	if in == kernels.FP32 && g.Mode == cudart.MathFast && c.gpu.capability >= 80 {
-		in = kernels.TF32
-	}
+	c, in, out := b.ctx, b.inputPrecision(g), precisionOf(g.Type.Product())
 	p := &product{Gemm: g}
 	if p.a, err = c.matrix(call, g.A, in, g.M, g.K, g.TransA); err != nil {
 		return err

@@ -111,14 +111,19 @@ func (c *gpuContext) NewBLAS(s cudart.Stream) (cudart.BLAS, error) {
 
 func (b *blas) Close() error { return b.ctx.enter("cublasDestroy") }
 
+// inputPrecision is TF32 for an FP32 product in the fast mode, from Ampere on.
+func (b *blas) inputPrecision(g cudart.Gemm) kernels.Precision {
+	if g.Type == cudart.FP32 && g.Mode == cudart.MathFast && b.ctx.gpu.capability >= 80 {
+		return kernels.TF32
+	}
+	return precisionOf(g.Type)
+}
+
 func (b *blas) Gemm(g cudart.Gemm) error {
 	if err := b.ctx.enter("cublasGemmEx"); err != nil {
 		return err
 	}
-	gpu, p := b.ctx.gpu, precisionOf(g.Type)
-	if p == kernels.FP32 && g.Mode == cudart.MathFast && gpu.capability >= 80 {
-		p = kernels.TF32
-	}
+	gpu, p := b.ctx.gpu, b.inputPrecision(g)
 	b.occupy(onTensor, 2*float64(g.M)*float64(g.N)*float64(g.K)/gpu.flops(p, true, 0.79), g.Repeat)
 	if gpu.has(noWork) {
 		return nil

@@ -33,10 +33,7 @@ func (s solver) Solve(t cudart.DataType, n, columns int, a, b cudart.Ptr) error 
 	if err := eliminate(slices.Collect(slices.Chunk(all, n)), n, t == cudart.FP32); err != nil {
 		return err
 	}
-	var data []byte
-	for _, x := range all {
-		data = p.Append(data, x)
-	}
+	data := p.Bytes(all)
 	s.occupy(onCores, 2*work/s.ctx.gpu.flops(p, false, 0.1), 1)
 	if err := s.ctx.storeResult(call, a, extents{literalOf(data[:n*n*p.Size()])}); err != nil {
 		return err
