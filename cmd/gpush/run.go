@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 	"syscall"
 
@@ -136,30 +135,13 @@ func (f *runFlags) source(cmd *cobra.Command, args []string) (*shell.Source, []s
 	return src, args, err
 }
 
-// gpuList splits a list, and spells out a range such as 0-3, which is how gpush itself writes one.
-func gpuList(list string) (gpus []string) {
-	for item := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
-		from, to, _ := strings.Cut(item, "-")
-		first, firstErr := strconv.ParseUint(from, 10, 8)
-		last, lastErr := strconv.ParseUint(to, 10, 8)
-		if firstErr != nil || lastErr != nil || first > last {
-			gpus = append(gpus, item)
-			continue
-		}
-		for i := first; i <= last; i++ {
-			gpus = append(gpus, strconv.FormatUint(i, 10))
-		}
-	}
-	return gpus
-}
-
 // config reads the flags, and chooses between real and simulated hardware.
 func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
 	c.Strict, c.Abandon = f.strict, os.Exit
 	c.Report.Paths, c.Report.Quiet, c.Report.Stdout, c.Report.Stderr = f.reports, f.quiet, cmd.OutOrStdout(), cmd.ErrOrStderr()
 	c.Report.Start.Version, c.Report.Start.Simulated = version, cmd.Flags().Changed("sim")
 	if cmd.Flags().Changed("gpus") {
-		if c.GPUs = gpuList(strings.Join(f.gpus, ",")); len(c.GPUs) == 0 {
+		if c.GPUs = run.GPUList(strings.Join(f.gpus, ",")); len(c.GPUs) == 0 {
 			return c, errors.New("--gpus is empty: name at least one GPU, or leave it out")
 		}
 	}

@@ -111,6 +111,7 @@ def test_arguments():
     r = sim.run("../site.star", params = {"hold": time.day, "xids": [13, 31], "cool": True}, gpus = [1, 2], env = {"RACK": 7})
     assert.eq((r.verdict, r.exit_code, r.simulated, r.recipe.params["hold"]), ("pass", 0, True, "1d"))
     assert.eq([g.index for g in r.gpus], [1, 2])
+    assert.eq([g.index for g in sim.run("site.star", gpus = "0-2, 5").gpus], [0, 1, 2, 5])
     assert.contains(r.output, "7 [13, 31] True")
     assert.contains(sim.run("site.star").output, "None [1] False")
     assert.eq(sim.run("site.star", params = {"hold": "2h"}, timeout = "1h").exit_code, 3)
@@ -138,7 +139,7 @@ def test_exit():
 ok    tests/site_test.star: test_arguments
 FAIL  tests/site_test.star: test_wrong
       seen on failure
-      tests/site_test.star:15:14: assert.eq: got "fail", want "pass"
+      tests/site_test.star:16:14: assert.eq: got "fail", want "pass"
           assert.eq(sim.run("../site.star", node = "h100x2", faults = "remap-failed:gpu=1").verdict, "pass")
                    ^
       the last sim.run exited 1: REASON

@@ -72,7 +72,7 @@ func simulate(c *builtins.Call) (*outcome, error) {
 	config.Hardware, config.Args, config.Timeout = machine.Hardware(), params, timeout
 	config.Report.Stdout, config.Report.Stderr, config.Report.Start.Simulated = &output, io.Discard, true
 	if gpus != nil {
-		config.GPUs = append([]string{}, strings.Fields(strings.ReplaceAll(builtins.Typed(gpus), ",", " "))...)
+		config.GPUs = run.GPUList(builtins.Typed(gpus))
 	}
 	config.Recipe(src)
 	r, _, err := run.Run(c.Ctx, config)

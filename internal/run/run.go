@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -36,6 +37,24 @@ type Config struct {
 	// written, when the run is stuck in a call that cannot be cancelled. It
 	// must end the process.
 	Abandon func(exitStatus int)
+}
+
+// GPUList splits a list, and spells out a range such as 0-3, which is how gpush itself writes one.
+func GPUList(list string) []string {
+	gpus := []string{} // nil would mean all
+	for item := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
+		from, to, _ := strings.Cut(item, "-")
+		first, firstErr := strconv.ParseUint(from, 10, 8)
+		last, lastErr := strconv.ParseUint(to, 10, 8)
+		if firstErr != nil || lastErr != nil || first > last {
+			gpus = append(gpus, item)
+			continue
+		}
+		for i := first; i <= last; i++ {
+			gpus = append(gpus, strconv.FormatUint(i, 10))
+		}
+	}
+	return gpus
 }
 
 // Recipe sets the Config to run a script from its first line to its last.
