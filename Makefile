@@ -10,7 +10,7 @@ export NVCC ?= $(CUDA_OLDEST)/bin/nvcc -I$(CUDA_OLDEST)/targets/x86_64-linux/inc
 # go-nvml's headers warn of their own deprecated functions.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build demo test test-race test-nodes fuzz lint kernels check-kernels bench install clean
+.PHONY: build demo test test-race test-nodes fuzz lint kernels check-kernels bench defects install clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/gpush ./cmd/gpush
@@ -52,6 +52,11 @@ check-kernels:
 bench: build
 	bench/run.sh bin/gpush
 	go test ./builtins -run '^$$' -bench Launch
+
+# Plants defects in the kernels on a real GPU, and scores what gpush catches. bin/defects.log has a line for each.
+defects:
+	go build -o bin/defects ./bench/defects
+	bin/defects -log bin/defects.log $(DEFECTS)
 
 install: build
 	deploy/package/install.sh bin/gpush '$(DESTDIR)$(PREFIX)'

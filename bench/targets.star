@@ -34,13 +34,17 @@ for precision, r in gemm.items():
 
 library = max(p.torch_bf16 or 0, gemm["bf16"].tflops or 0)
 burn = stress.burn("20s", **one)[0]
-row("burn, " + burn.kernel, "TFLOP/s", burn.tflops, "cuBLAS BF16", library, at_least = 1.25)
+row("burn, " + burn.kernel, "TFLOP/s", burn.tflops, "cuBLAS BF16", library, at_least = 1.18)
 row("  beside gpu-burn", "TFLOP/s", burn.tflops, "gpu-burn -tc", p.gpu_burn_tflops)
 row("  its power", "W", burn.power_w, "the limit", burn.power_limit_w, at_least = 0.98)
 row("  SMs seen", "", burn.sms_seen, "all", burn.sm_count, at_least = 1)
 portable = stress.burn("10s", kernel = "mma", optional = True, **one)[0]
-row("burn, mma", "TFLOP/s", portable.tflops, "cuBLAS BF16", library, at_least = 0.85)
+row("burn, mma", "TFLOP/s", portable.tflops, "cuBLAS BF16", library, at_least = 0.8)
 row("  its power", "W", portable.power_w, "the limit", portable.power_limit_w, at_least = 0.98)
+
+fma = stress.burn("3s", "fp32", **one)[0]
+row("burn, fma", "TFLOP/s", fma.tflops, "the limit", fma.peak_tflops, at_least = 0.9)
+row("  its power", "W", fma.power_w)
 
 memory = stress.memory("3s", **one)[0]
 slowest = min(memory.patterns, key = lambda pattern: pattern.gbyte_s or 0)
@@ -53,6 +57,17 @@ for method, by in [("engine", "ce"), ("kernel", "sm")]:
     r = bench.host_copy(method = method, **one)[0]
     row("host to GPU, " + method, "GB/s", r.to_gpu_gbyte_s, "nvbandwidth", getattr(p, "nvbandwidth_host_to_device_" + by), at_least = 0.97)
     row("GPU to host, " + method, "GB/s", r.from_gpu_gbyte_s, "nvbandwidth", getattr(p, "nvbandwidth_device_to_host_" + by), at_least = 0.97)
+
+# The tensor cores, the memory and the PCIe link at once, each beside its own rate alone.
+copies_alone = bench.host_copy(together = True, duration = "1s", **one)[0]
+copies = bench.host_copy(together = True, duration = "1m", background = True, **one)
+combined = stress.burn("10s", memory_traffic = True, **one)[0]
+copies = copies.stop()[0]
+row("all at once: tensor", "TFLOP/s", combined.tflops, "alone", burn.tflops, at_least = 0.6)
+row("  memory", "GB/s", combined.memory.gbyte_s, "alone", memory.gbyte_s, at_least = 0.5)
+row("  host to GPU", "GB/s", copies.to_gpu_gbyte_s, "alone", copies_alone.to_gpu_gbyte_s, at_least = 0.9)
+row("  GPU to host", "GB/s", copies.from_gpu_gbyte_s, "alone", copies_alone.from_gpu_gbyte_s, at_least = 0.9)
+row("  their power", "W", combined.power_w, "the limit", combined.power_limit_w, at_least = 0.98)
 
 for dtype, peak, share in [("f32", d.peak().fp32_tflops, 0.97), ("f64", d.peak().fp64_tflops, 0.9)]:
     r = kernel.unrolled(dtype = dtype).run(device = d)

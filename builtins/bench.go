@@ -21,29 +21,29 @@ func benchModule() Module {
 			"A rate is a median, with its spread beside it. `sizes` sweeps: `points` then has every size, and the other fields are of the largest.",
 		Members: []Decl{
 			workloadDecl(Decl{
-				Sig:     "memory(sizes=None, *, plant=False, devices=all, background=False, optional=False)",
+				Sig:     "memory(sizes=None, *, plant=False, devices=all, background=False, optional=False, seed=None)",
 				Doc:     "Read, write, copy and triad in the GPU's own memory, counting bytes read plus bytes written. Its checks are named `bandwidth`.",
 				Example: "r = bench.memory(devices = [0])[0]\nprint(r.copy_gbyte_s, \"of\", r.peak_gbyte_s)",
 			}, startBandwidth),
 			workloadDecl(Decl{
-				Sig: `host_copy(together=False, sizes=None, *, method="engine", pinned=True, duration=None, plant=False, devices=all, background=False, optional=False)`,
+				Sig: `host_copy(together=False, sizes=None, *, method="engine", pinned=True, duration=None, plant=False, devices=all, background=False, optional=False, seed=None)`,
 				Doc: "Copies to and from the host, each way and both at once, with the host's buffers on the GPU's NUMA node. GPUs share uplinks, so they take turns unless `together` is set. " +
 					"`method` is engine or kernel; `latency_us` is that of the smallest copy, or of a kernel's read. `duration` keeps it going.",
 				Example: "r = bench.host_copy(sizes = [\"4KiB\", \"64MiB\"], devices = [0])[0]\ntable(r.points)",
 			}, startHostCopy),
 			workloadDecl(Decl{
-				Sig: `peer_copy(sizes=None, *, method="engine", pairs=None, duration=None, plant=False, devices=all, background=False, optional=False)`,
+				Sig: `peer_copy(sizes=None, *, method="engine", pairs=None, duration=None, plant=False, devices=all, background=False, optional=False, seed=None)`,
 				Doc: "Copies between every ordered pair of `devices`, or the given `pairs`, one way and both at once, in rounds of disjoint pairs. " +
 					"A lone GPU is paired with itself. `path` says whether the copy was direct, through the host, or to itself.",
 				Example: "for r in bench.peer_copy(pairs = [(0, 1), (1, 0)]):\n    print(r.gpu, \"to\", r.peer, r.gbyte_s, r.path)",
 			}, startPeerCopy),
 			workloadDecl(Decl{
-				Sig:     `flops(precision=best, *, kernel=best, duration="1s", devices=all, background=False, optional=False)`,
+				Sig:     `flops(precision=best, *, kernel=best, duration="1s", devices=all, background=False, optional=False, seed=None)`,
 				Doc:     "The rate of the burn's own kernels, beside the theoretical peak. Their operands stay on chip, so it is above that of any general matrix product.",
 				Example: "r = bench.flops(\"fp64\", devices = [0])[0]\nprint(r.median_tflops, \"of\", r.peak_tflops)",
 			}, startFlops),
 			workloadDecl(Decl{
-				Sig:     `gemm(precision="bf16", size=8192, *, sizes=None, duration="2s", devices=all, background=False, optional=False)`,
+				Sig:     `gemm(precision="bf16", size=8192, *, sizes=None, duration="2s", devices=all, background=False, optional=False, seed=None)`,
 				Doc:     "The rate of `stress.gemm`, in each device's math mode. `tflops` is over the time in cuBLAS; `overall_tflops` counts the checks between products too. `sizes` takes the place of `size`, and each gets the `duration`.",
 				Example: "print(bench.gemm(\"tf32\", size = 1024, devices = [0])[0].tflops)",
 			}, startGemmBench),

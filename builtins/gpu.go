@@ -11,6 +11,7 @@ import (
 
 	"gpush/internal/device"
 	"gpush/internal/node"
+	"gpush/internal/workload"
 )
 
 func gpuModule() Module {
@@ -50,6 +51,12 @@ func gpuModule() Module {
 			gpus, err := c.Node.GPUs(c.Ctx)
 			return len(gpus), err
 		}),
+	}, {
+		Sig: "architectures()",
+		Doc: "Returns what gpush knows of each compute capability: its burns, its units' operations per SM and clock, its floors, " +
+			"and whether those have been `confirmed` on such a card. It needs no GPU.",
+		Example: `table(gpu.architectures(), ["capability", "name", "confirmed", "needs_library"])`,
+		Impl:    Func(func(*Call) ([]workload.Architecture, error) { return workload.Architectures(), nil }),
 	}, {
 		Sig:     "devices()",
 		Doc:     "Returns the GPUs, in the order of nvidia-smi.",

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.starlark.net/starlark"
@@ -19,33 +20,37 @@ func stressModule() Module {
 		Doc: "Verified load. Each call runs on all `devices` together and returns a list with one result per GPU, or with `background=True` a Job. " +
 			"It records `NAME.results`, and `NAME.completed` if it could not finish, so a wrong value, a hang or a lost GPU fails the run whether or not the script looks. " +
 			"With `optional=True`, what a GPU or the node lacks is a skip and not an error. " +
-			"The `plant` arguments are for the self-test: the call then records `NAME.planted`, which passes only if exactly that fault is found.",
+			"`seed` decides the data; by default each call gets a new one, which follows from the run's. " +
+			"The `plant` arguments are for the self-test: the call then records `NAME.planted`, which passes only if exactly that fault is found. " +
+			"With `plant_sm`, `plant_kind` is one (an odd SM), two, alike (all SMs have the same wrong value), split (no majority) or anchor (a wrong known answer).",
 		Members: []Decl{
 			workloadDecl(Decl{
-				Sig: "burn(duration, precision=best, intensity=1.0, kernel=best, *, memory_traffic=False, plant_sm=None, devices=all, background=False, optional=False)",
-				Doc: "Full-power matrix products with known answers; names a wrong SM. `precision` is bf16, fp16, tf32, fp8, int8, fp64 or fp32, and `kernel` is wgmma, mma or fma. " +
-					"`intensity` is the share of each 20 ms with load on. `memory_traffic` runs the memory test beside it.",
+				Sig: "burn(duration, precision=best, intensity=1.0, kernel=best, *, memory_traffic=False, first_trip=0, plant_sm=None, plant_kind=\"one\", devices=all, background=False, optional=False, seed=None)",
+				Doc: "Full-power matrix products of data that is new on every trip. The SMs vote, so a wrong one is named. `precision` is bf16, fp16, tf32, fp8, int8, fp64 or fp32, and `kernel` is wgmma, mma or fma. " +
+					"`intensity` is the share of each 20 ms with load on. `memory_traffic` runs the memory test beside it. " +
+					"`first_trip` starts further on in the seed's data; a failure gives the one to rerun.",
 				Example: "for r in stress.burn(\"10s\"):\n    print(fmt(\"{}: {:.0f} TFLOP/s at {:.0f} W\", r.gpu, r.tflops, r.power_w))",
 			}, startBurn),
 			workloadDecl(Decl{
-				Sig: "memory(duration=None, passes=None, fraction=1.0, patterns=None, *, wait=None, plant_offset=None, plant_bit=0, devices=all, background=False, optional=False)",
+				Sig: "memory(duration=None, passes=None, fraction=1.0, patterns=None, *, wait=None, plant_offset=None, plant_bit=0, devices=all, background=False, optional=False, seed=None)",
 				Doc: "Pattern tests over a `fraction` of the free memory, for a `duration` or a number of `passes` (one by default). The patterns are address, random, inversions, " +
 					"inversions_8bit, inversions_shifting, inversions_random, walking_address, block_move, modulo20 and, if it is named or has a `wait` (1 minute by default), bit_fade.",
 				Example: "r = stress.memory(passes = 1, patterns = [\"address\", \"modulo20\"])[0]\nprint(r.coverage_pct, r.errors)",
 			}, startMemory),
 			workloadDecl(Decl{
-				Sig:     "units(duration, *, plant_sm=None, devices=all, background=False, optional=False)",
-				Doc:     "Known answers from every SM's FP32, FP64, integer, special-function and tensor units, shared memory and registers. A fault names the SM and the unit.",
+				Sig: "units(duration, *, units=None, first_trip=0, plant_sm=None, plant_kind=\"one\", devices=all, background=False, optional=False, seed=None)",
+				Doc: "Tests each unit of every SM in turn, on data that is new on every trip. A fault names the SM and the unit. " +
+					"`units` chooses among " + strings.Join(workload.UnitNames(), ", ") + "; those that the GPU lacks are left out. The `duration` counts from when the kernels have been compiled.",
 				Example: "print(stress.units(\"2s\")[0].units)",
 			}, startUnits),
 			workloadDecl(Decl{
-				Sig: `gemm(duration, precision="bf16", size=8192, *, plant=False, devices=all, background=False, optional=False)`,
+				Sig: `gemm(duration, precision="bf16", size=8192, *, plant=False, devices=all, background=False, optional=False, seed=None)`,
 				Doc: "Verified cuBLAS products of `size`×`size` matrices in fp64, fp32, tf32, fp16, bf16 or fp8. " +
 					"Every element of the first is checked against the CPU, and every later one bit for bit.",
 				Example: "print(stress.gemm(\"2s\", \"fp16\", size = 1024, devices = [0])[0].tflops)",
 			}, startGemm),
 			workloadDecl(Decl{
-				Sig:     `pulse(duration, period="1s", duty=0.5, *, devices=all, background=False, optional=False)`,
+				Sig:     `pulse(duration, period="1s", duty=0.5, *, devices=all, background=False, optional=False, seed=None)`,
 				Doc:     "Turns the burn on for a share `duty` of each `period`, in step on all GPUs, to try the power supplies. A weak one may shut the node down.",
 				Example: "print(stress.pulse(\"5s\", period = \"500ms\")[0].pulses)",
 			}, startPulse),
@@ -60,7 +65,33 @@ func stressModule() Module {
 
 // unpack takes a workload's own arguments, and then those that all share.
 func (o *order) unpack(c *Call, own ...any) error {
-	return c.Unpack(append(own, &o.gpus, &o.background, &o.Optional)...)
+	if err := c.Unpack(append(own, &o.gpus, &o.background, &o.Optional, Between(&o.Seed, 0, node.MaxSeed))...); err != nil {
+		return err
+	}
+	if !c.Given("seed") {
+		o.Seed = c.Node.NextSeed()
+	}
+	o.Call = c.again(o.Seed)
+	return nil
+}
+
+func plantKind(dst *workload.PlantKind) Checked {
+	return OneOf(dst, workload.PlantOne, workload.PlantTwo, workload.PlantAlike, workload.PlantSplit, workload.PlantAnchor)
+}
+
+// someOf takes a list, which may not be empty, of the choices.
+func someOf(dst *[]string, what string, choices []string) Checked {
+	return func(c *Call, v starlark.Value) error {
+		items, err := itemsOf(v)
+		*dst = make([]string, len(items))
+		for i := 0; i < len(items) && err == nil; i++ {
+			err = OneOf(&(*dst)[i], choices...)(c, items[i])
+		}
+		if err == nil && len(items) == 0 {
+			return errors.New("got an empty list, want at least one " + what)
+		}
+		return err
+	}
 }
 
 // best is the value of precision= and kernel= that leaves the choice to the GPU.
@@ -99,7 +130,8 @@ func gemmSize(dst *int) Checked {
 
 func startBurn(c *Call, o *order) (work[workload.BurnResult], error) {
 	var b workload.Burn
-	if err := o.unpack(c, Positive(&o.Duration), burnPrecision(&b.Precision), Between(&b.Duty, 0.01, 1), burnKernel(&b.Path), &b.MemoryTraffic, &b.PlantSM); err != nil {
+	if err := o.unpack(c, Positive(&o.Duration), burnPrecision(&b.Precision), Between(&b.Duty, 0.01, 1), burnKernel(&b.Path), &b.MemoryTraffic,
+		Between(&b.FirstTrip, 0, node.MaxSeed), &b.PlantSM, plantKind(&b.Kind)); err != nil {
 		return nil, err
 	}
 	b.Duration = o.Duration
@@ -118,17 +150,7 @@ func startPulse(c *Call, o *order) (work[workload.BurnResult], error) {
 func startMemory(c *Call, o *order) (work[workload.MemoryResult], error) {
 	m := workload.Memory{Passes: 1}
 	var plantOffset *Size
-	patterns := Checked(func(c *Call, v starlark.Value) error {
-		items, err := itemsOf(v)
-		m.Patterns = make([]string, len(items))
-		for i := 0; i < len(items) && err == nil; i++ {
-			err = OneOf(&m.Patterns[i], workload.MemoryPatterns()...)(c, items[i])
-		}
-		if err == nil && len(items) == 0 {
-			return errors.New("got an empty list, want at least one pattern")
-		}
-		return err
-	})
+	patterns := someOf(&m.Patterns, "pattern", workload.MemoryPatterns())
 	if err := o.unpack(c, Positive(&o.Duration), Positive(&m.Passes), Between(&m.Fraction, 0.001, 1), patterns, Positive(&m.Wait), &plantOffset, Between(&m.PlantBit, 0, 63)); err != nil {
 		return nil, err
 	}
@@ -147,7 +169,8 @@ func startMemory(c *Call, o *order) (work[workload.MemoryResult], error) {
 
 func startUnits(c *Call, o *order) (work[workload.UnitsResult], error) {
 	var u workload.Units
-	if err := o.unpack(c, Positive(&o.Duration), &u.PlantSM); err != nil {
+	if err := o.unpack(c, Positive(&o.Duration), someOf(&u.Only, "unit", workload.UnitNames()),
+		Between(&u.FirstTrip, 0, node.MaxSeed), &u.PlantSM, plantKind(&u.Kind)); err != nil {
 		return nil, err
 	}
 	u.Duration = o.Duration
@@ -184,6 +207,7 @@ func startCPU(c *Call, o *order) (work[node.CPUResult], error) {
 	if err := c.Unpack(Positive(&o.Duration), which, &plant, &o.background); err != nil {
 		return nil, err
 	}
+	o.Seed = c.Node.NextSeed()
 	return func(ctx context.Context) ([]node.Outcome[node.CPUResult], error) {
 		return node.RunCPU(ctx, c.Node, o.Plan, cores, plant)
 	}, nil

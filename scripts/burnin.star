@@ -3,7 +3,7 @@
 1. Inventory and health: every GPU is there, free, and clean by its counters
    and the kernel log.
 2. Bandwidth of each GPU's memory, PCIe link and NVLinks.
-3. Pattern tests over nearly all memory, and known answers from every unit of
+3. Pattern tests over nearly all memory, and fresh data through every unit of
    every SM, in every precision.
 4. The burn, for most of the run; then tensor cores, memory, PCIe and CPUs at
    once; then the bandwidths again, hot.

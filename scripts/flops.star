@@ -25,6 +25,10 @@ for precision in p.precisions if node.gpus else []:
         products = bench.gemm(precision, p.size, duration = p.duration, devices = [r.gpu for r in own], optional = True)
         library = {r.gpu: r.median_tflops for r in absorb(node, products, drop = False)}
     for r in own:
+        if r.precision == "fp16" and precision.strip().lower() == "fp8":
+            # Its mma runs FP8 as FP16 instructions, so only cuBLAS has an FP8 rate.
+            rows.append([r.gpu, "fp8", None, None, library.get(r.gpu), r.gpu.peak().fp8_tflops, None])
+            continue
         record("flops." + r.precision, r.median_tflops, unit = "TFLOP/s", gpu = r.gpu)
         rows.append([r.gpu, r.precision, r.kernel, r.median_tflops, library.get(r.gpu), r.peak_tflops, r.power_w])
 if not rows:

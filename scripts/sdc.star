@@ -1,8 +1,9 @@
-"""Hunt for silent data corruption: known answers from every unit, precision and kernel.
+"""Hunt for silent data corruption: fresh data through every unit, precision and kernel.
 
-Marginal silicon errs only at some voltages and temperatures, so the load also
-runs at lower intensity, where the clocks are highest. cuBLAS is used if it is
-installed.
+Marginal silicon errs only at some voltages and temperatures. So the run sweeps
+from a cold GPU under light load, where the clocks are highest, to a hot one at
+full power, and the report says whether wrong results follow the heat. cuBLAS is
+used if it is installed.
 """
 
 load("@gpush//lib/changes.star", "conclude")
@@ -12,18 +13,28 @@ load("@gpush//lib/load.star", "test_precisions", "test_units")
 load("@gpush//lib/results.star", "absorb")
 
 p = params(duration = (10 * time.minute, "of the whole run"), **LIMITS)
-
+percent = p.duration / 100
 node = inspect(p)
-test_units(node, p.duration / 4)
-test_precisions(node, p.duration / 4)
-for workload, arguments in [
-    (stress.burn, {}),
-    (stress.burn, {"intensity": 0.3}),
-    (stress.burn, {"kernel": "mma"}),
-    (stress.burn, {"kernel": "fma"}),
-    (stress.gemm, {"precision": "bf16", "size": 4096}),
-    (stress.gemm, {"precision": "fp32", "size": 4096}),
-]:
+
+def apply(workload, share, **arguments):
     if node.gpus:
-        absorb(node, workload(p.duration / 12, devices = node.gpus, optional = True, **arguments), drop = False)
+        absorb(node, workload(share * percent, devices = node.gpus, optional = True, **arguments), drop = False)
+
+# Cold, and then warmer: each step of load is followed by the units, at the temperature that it left.
+test_units(node, 8 * percent)
+for intensity in [0.1, 0.3, 0.6, 1.0]:
+    apply(stress.burn, 7, intensity = intensity)
+    test_units(node, 2 * percent)
+
+# Hot: the other precisions, kernels and cuBLAS.
+test_precisions(node, 18 * percent)
+apply(stress.burn, 10, kernel = "fma")
+apply(stress.gemm, 4, precision = "fp32", size = 4096)
+apply(stress.gemm, 4, precision = "bf16", size = 4096)
+apply(stress.burn, 6, kernel = "mma")
+
+# Hottest: the units draw little power, so the burn heats the GPU again between their turns.
+for _ in range(4):
+    apply(stress.burn, 2.5)
+    test_units(node, percent)
 conclude(node)

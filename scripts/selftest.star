@@ -14,7 +14,13 @@ def show(name, results, where):
             print(fmt("{}: {}: {}", r.gpu, name, where(r)))
 
 def on_sms(r):
-    return fmt("planted on SM {}, found on {}", r.planted_sm, ", ".join([fmt("SM {} ({})", f.sm, f.unit) for f in r.faults]))
+    places = {}
+    for f in r.faults:
+        places.setdefault(fmt("SM {}", f.sm) if f.vote == "odd" else f.vote.replace("_", " "), []).append(f.unit)
+    return fmt("planted on SM {}, found on {}", r.planted_sm, ", ".join([fmt("{} ({})", place, ", ".join(units)) for place, units in places.items()]))
+
+def on_all_sms(r):
+    return fmt("planted on every SM, and the vote was: {}", ", ".join(set([f.vote.replace("_", " ") for f in r.faults])))
 
 def counted(r):
     return fmt("planted, and found {} wrong", r.wrong_values)
@@ -26,7 +32,7 @@ for d in gpu.devices():
     results = stress.memory(passes = 1, patterns = ["address"], plant_offset = offset, plant_bit = bit, devices = [d])
     show("memory", results, lambda r: fmt("planted at {:#x} bit {}, found at {:#x} bit {}", offset, bit, r.errors[0].offset, r.errors[0].bits[0]))
 
-# One accumulator that is off by one, in mid-launch, in every burn kernel that the GPU has.
+# One wrong bit in one sum, in mid-launch, in every burn kernel that the GPU has.
 burns = stress.burn("100ms", plant_sm = sm)
 show("burn", burns, on_sms)
 for path, precisions in [
@@ -37,6 +43,11 @@ for path, precisions in [
     for precision in precisions:
         show(fmt("burn {} {}", path, precision), stress.burn("100ms", precision, kernel = path, plant_sm = sm, optional = True), on_sms)
 show("units", stress.units("100ms", plant_sm = sm), on_sms)
+
+# The vote's other cases: two odd SMs, a wrong known answer, all SMs wrong alike, and no majority.
+for kind, where in [("two", on_sms), ("anchor", on_sms), ("alike", on_all_sms), ("split", on_all_sms)]:
+    show("burn, " + kind, stress.burn("100ms", plant_sm = sm, plant_kind = kind), where)
+    show("units, " + kind, stress.units("100ms", plant_sm = sm, plant_kind = kind), where)
 
 # One flipped bit in each kind of copy, in cuBLAS's products and on the host.
 show("device copy", bench.memory(plant = True), counted)

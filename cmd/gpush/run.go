@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -27,9 +29,9 @@ import (
 
 // runFlags are the flags of a run.
 type runFlags struct {
-	code, sim, timeout    string
-	gpus, reports, faults []string
-	strict, quiet         bool
+	code, sim, timeout, seed string
+	gpus, reports, faults    []string
+	strict, quiet            bool
 }
 
 func runCommand() *cobra.Command {
@@ -59,6 +61,7 @@ Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 on a warning, or if the script made no check")
 	flags.StringArrayVar(&f.reports, "report", nil, "write a .json, .jsonl, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `DURATION`, with exit status 3")
+	flags.StringVar(&f.seed, "seed", "", "make the workloads' data from this `NUMBER`; by default a new one, or 1 on the simulator")
 	flags.StringVar(&f.sim, "sim", "", "use a simulated node: `MODELxCOUNT`, of "+strings.Join(sim.Profiles(), ", "))
 	flags.Lookup("sim").NoOptDefVal = sim.DefaultProfile
 	flags.StringArrayVar(&f.faults, "fault", nil, "give the simulated node a fault, `KIND[:key=value,...]` (repeatable)")
@@ -165,7 +168,12 @@ func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
 	default:
 		name, _ := os.Hostname()
 		c.Hardware = node.Hardware{HostName: name, Clock: clock.Real{}, Host: host.New("/"), NVML: telemetry.Open, CUDA: cudart.Open,
-			Spawn: worker.Spawn, CPU: workload.RealCPU{}, Pace: workload.RealPace, LookupEnv: os.LookupEnv}
+			Spawn: worker.Spawn, CPU: workload.RealCPU{}, Pace: workload.RealPace, LookupEnv: os.LookupEnv, Seed: uint64(rand.Uint32())}
+	}
+	if cmd.Flags().Changed("seed") {
+		if c.Hardware.Seed, err = strconv.ParseUint(strings.TrimSpace(f.seed), 10, 64); err != nil || c.Hardware.Seed > node.MaxSeed {
+			return c, fmt.Errorf("--seed: got %.40q, want a whole number from 0 to %d", f.seed, uint64(node.MaxSeed))
+		}
 	}
 	return c, nil
 }

@@ -3,6 +3,7 @@ package kernels
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // The shape of the burn's product D, and the length of its operands' rows.
@@ -24,8 +25,9 @@ const (
 	FMA   Path = "fma"
 )
 
-// A Burn is one burn kernel. Each block computes D = A1·B and then adds
-// A1·B + A2·B + A3·B on every trip, so the answer does not depend on the trips.
+// A Burn is the known-answer kernel of one burn; Fresh gives the kernel that
+// makes its load. Each block computes D = A1·B and then adds A1·B + A2·B + A3·B
+// on every trip, so the answer does not depend on the trips.
 type Burn struct {
 	Kernel
 	Path        Path
@@ -34,28 +36,30 @@ type Burn struct {
 	Copies      int // of D in a block
 }
 
-// Burns lists the burn kernels that run on a compute capability (90 is 9.0),
-// the one that loads it hardest first.
+// Burns lists the burns of a compute capability (90 is 9.0), the one that loads it hardest first.
 func Burns(capability int) []Burn {
+	var burns []Burn
+	for _, m := range ArchitectureOf(capability).Modules {
+		burns = append(burns, slices.DeleteFunc(AllBurns(), func(b Burn) bool { return b.Module != m })...)
+	}
+	return burns
+}
+
+// AllBurns lists the burns of every architecture. A GPU of capability 9.0 can load them all.
+func AllBurns() []Burn {
 	var burns []Burn
 	add := func(m Module, prefix string, path Path, blocks, copies int, precisions ...Precision) {
 		for _, p := range precisions {
 			burns = append(burns, Burn{Kernel{m, "burn_" + prefix + "_" + string(p)}, path, p, blocks, copies})
 		}
 	}
-	if capability == 90 {
-		add(HopperModule, "wgmma", WGMMA, 1, 2, BF16, FP16, TF32, FP8, INT8)
-	}
-	if capability >= 80 {
-		add(TensorModule, "mma", MMA, 2, 1, BF16, FP16, TF32, INT8)
-		if capability == 90 {
-			add(HopperModule, "hopper", MMA, 1, 1, FP64)
-		}
-		add(TensorModule, "mma", MMA, 1, 1, FP64)
-	}
-	if capability >= 89 {
-		add(FP8Module, "mma", MMA, 2, 1, FP8)
-	}
+	add(HopperModule, "wgmma", WGMMA, 1, 2, BF16, FP16, TF32, FP8, INT8)
+	add(HopperModule, "hopper", MMA, 1, 1, FP64)
+	add(TensorModule, "mma", MMA, 2, 1, BF16, FP16, TF32, INT8)
+	add(TensorModule, "mma", MMA, 1, 1, FP64)
+	add(FP8Module, "mma", MMA, 2, 1, FP8)
+	add(TuringModule, "turing", MMA, 2, 1, FP16, INT8)
+	add(VoltaModule, "volta", MMA, 1, 1, FP16)
 	add(CoresModule, "fma", FMA, 2, 1, FP32)
 	add(CoresModule, "fma", FMA, 1, 1, FP64)
 	return burns

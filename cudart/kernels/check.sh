@@ -16,9 +16,14 @@ assemble() {
 	done
 	echo "ok $module.ptx: $*"
 }
-for module in memory cores gemm; do
+for module in memory cores gemm units; do
 	assemble $module 60 70 75 80 86 89 90 100 120
 done
+assemble volta 70 90
+assemble turing 75 90
+assemble units75 75 80 86 89 90 100 120
 assemble tensor 80 86 89 90 100 120
+assemble units80 80 86 89 90 100 120
+assemble units90 90 100 120
 assemble fp8 89 90 100 120
 assemble hopper 90a

@@ -1,6 +1,10 @@
 // Package kernels holds gpush's GPU kernels: their CUDA C++ source (src/), the
-// PTX compiled from it (ptx/), and in Go what each one must compute. A result
-// is verified against the Go, never against the GPU's own earlier result.
+// PTX compiled from it (ptx/), and in Go what each one must compute.
+//
+// Arithmetic is tested by pairs of kernels. A fresh kernel (Test) works on new
+// random data on every trip. Its SMs must agree with each other, and a sample of
+// its results with the CPU. A known-answer kernel (Burn, Unit) repeats a few
+// small numbers, for which the CPU derives every result exactly.
 package kernels
 
 import (
@@ -16,15 +20,40 @@ var ptx embed.FS
 // A Module is one file of PTX.
 type Module string
 
-// The modules, by the least compute capability that loads them.
+// The modules.
 const (
-	MemoryModule Module = "memory" // 6.0
-	CoresModule  Module = "cores"  // 6.0
-	GemmModule   Module = "gemm"   // 6.0
-	TensorModule Module = "tensor" // 8.0
-	FP8Module    Module = "fp8"    // 8.9, and driver 550
-	HopperModule Module = "hopper" // 9.0 only
+	MemoryModule  Module = "memory"
+	CoresModule   Module = "cores"
+	GemmModule    Module = "gemm"
+	UnitsModule   Module = "units"
+	VoltaModule   Module = "volta"
+	TuringModule  Module = "turing"
+	Units75Module Module = "units75"
+	TensorModule  Module = "tensor"
+	Units80Module Module = "units80"
+	FP8Module     Module = "fp8" // needs driver 550
+	Units90Module Module = "units90"
+	HopperModule  Module = "hopper"
 )
+
+// LoadsOn reports whether a GPU of a compute capability (90 is 9.0) can load the module.
+func (m Module) LoadsOn(capability int) bool {
+	switch m {
+	case HopperModule:
+		return capability == 90
+	case Units90Module:
+		return capability >= 90
+	case FP8Module:
+		return capability >= 89
+	case TensorModule, Units80Module:
+		return capability >= 80
+	case TuringModule, Units75Module:
+		return capability >= 75
+	case VoltaModule:
+		return capability >= 70
+	}
+	return true
+}
 
 // A Kernel is an entry point of a module.
 type Kernel struct {

@@ -15,17 +15,20 @@ func TestArgumentsHaveTheKernelsSizes(t *testing.T) {
 		{GemmModule, GemmFill}: len(Encode(Fill{})), {GemmModule, GemmCheck}: len(Encode(Check{})), {GemmModule, GemmDigest}: len(Encode(Digest{})),
 		{MemoryModule, MemChase}: len(Encode(Chase{})),
 	}
-	for _, name := range []string{MemWrite, MemDisturb, MemVerify, MemRewrite} {
+	for _, name := range []string{MemWrite, MemDisturb, MemVerify, MemRewrite, DeepRewrite} {
 		sizes[Kernel{MemoryModule, name}] = len(Encode(Sweep{}))
 	}
 	for _, name := range []string{MemCopy, WideCopy, LinkCopy, MemTriad} {
 		sizes[Kernel{MemoryModule, name}] = len(Encode(Move{}))
 	}
-	for _, b := range Burns(90) {
+	for _, b := range AllBurns() {
 		sizes[b.Kernel] = len(Encode(Known{}))
 	}
 	for _, u := range Units() {
 		sizes[u.Kernel] = len(Encode(Known{}))
+	}
+	for _, test := range allTests() {
+		sizes[test.Kernel] = len(Encode(Fresh{}))
 	}
 	for k, size := range sizes {
 		if ptx := k.PTX(); !strings.Contains(ptx, fmt.Sprintf("%s_param_0[%d]", k.Name, size)) || strings.Count(ptx, ".entry") != 1 {

@@ -6,7 +6,7 @@ import (
 	"gpush/cudart"
 )
 
-// Known is the argument of a burn or unit kernel.
+// Known is the argument of a known-answer kernel.
 type Known struct {
 	Operands    cudart.Ptr // a Product's; burn only
 	Expected    cudart.Ptr
@@ -22,11 +22,11 @@ type Known struct {
 // NoPlant is the PlantSM of every launch outside the self-test.
 const NoPlant = math.MaxUint32
 
-// A BlockResult is what one block of a burn or unit kernel returns.
+// A BlockResult is what one block of a known-answer or fresh kernel returns.
 type BlockResult struct {
-	Digest         uint64 // of its results, plus the nonce
+	Digest         uint64 // of its results; a known-answer kernel adds the nonce
 	Nonce          uint32
-	Wrong          uint32 // burn only: values that differ from Expected
+	Wrong          uint32 // a Burn only: values that differ from Expected
 	SMStart, SMEnd uint32 // they differ if the block was preempted and moved
 	Index          uint32 // one of the wrong values, and what it was
 	Got            float64

@@ -7,17 +7,18 @@ import (
 	"gpush/cudart"
 )
 
-// The kernels of MemoryModule, by argument: Sweep for the first four, then Move, then Chase.
+// The kernels of MemoryModule, by argument: Sweep for the first five, then Move, then Chase.
 const (
-	MemWrite   = "mem_write"
-	MemDisturb = "mem_disturb" // writes a Modulo pattern, but not the lines that it sets apart
-	MemVerify  = "mem_verify"
-	MemRewrite = "mem_rewrite" // verifies one pattern and writes the next
-	MemCopy    = "mem_copy"
-	WideCopy   = "wide_copy"
-	LinkCopy   = "link_copy" // from a grid of any size
-	MemTriad   = "mem_triad" // Dst = Src + 3·Src2, in FP64
-	MemChase   = "mem_chase"
+	MemWrite    = "mem_write"
+	MemDisturb  = "mem_disturb" // writes a Modulo pattern, but not the lines that it sets apart
+	MemVerify   = "mem_verify"
+	MemRewrite  = "mem_rewrite"  // verifies one pattern and writes the next
+	DeepRewrite = "deep_rewrite" // the same, for an SM on which a burn leaves room for one block
+	MemCopy     = "mem_copy"
+	WideCopy    = "wide_copy"
+	LinkCopy    = "link_copy" // from a grid of any size
+	MemTriad    = "mem_triad" // Dst = Src + 3·Src2, in FP64
+	MemChase    = "mem_chase"
 )
 
 // VectorBytes is what a thread moves at a time. Sizes are multiples of it.
@@ -26,8 +27,11 @@ const VectorBytes = 16
 // Blocks is the grid with which a Sweep or Move kernel covers size bytes.
 func Blocks(kernel string, size uint64) uint32 {
 	perBlock := uint64(ThreadsOf(kernel) * VectorBytes)
-	if kernel == MemVerify {
+	switch kernel {
+	case MemVerify:
 		perBlock *= 4
+	case DeepRewrite:
+		perBlock *= 64
 	}
 	return uint32((size + perBlock - 1) / perBlock)
 }

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// A Unit is the test of one part of an SM.
+// A Unit is the known-answer kernel of one part of an SM.
 type Unit struct {
 	Kernel
 	Part        string
@@ -16,7 +16,7 @@ type Unit struct {
 	trip func(start uint32, thread, sharedWords int) uint64
 }
 
-// Units lists the unit tests. The tensor cores' test is the burn.
+// Units lists them. That of the tensor cores is a Burn.
 func Units() []Unit {
 	unit := func(part string, blocks int, trip func(uint32, int, int) uint64) Unit {
 		return Unit{Kernel{CoresModule, "unit_" + part}, part, blocks, part == "shared", trip}

@@ -15,6 +15,7 @@ type Event struct {
 	Step     *Step     `json:"step,omitempty"`
 	Sample   *Sample   `json:"sample,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`
+	Wrong    *Wrong    `json:"wrong,omitempty"`
 	Xid      *Xid      `json:"xid,omitempty"`
 	End      *End      `json:"end,omitempty"`
 }
@@ -26,11 +27,12 @@ type Sink interface {
 
 // Start opens a run.
 type Start struct {
-	Version   string `json:"version"`
-	Simulated bool   `json:"simulated"`
-	Host      string `json:"host"`
-	Recipe    string `json:"recipe"`
-	SHA256    string `json:"sha256"`
+	Version   string  `json:"version"`
+	Simulated bool    `json:"simulated"`
+	Host      string  `json:"host"`
+	Recipe    string  `json:"recipe"`
+	SHA256    string  `json:"sha256"`
+	Seed      *uint64 `json:"seed,omitempty"` // nil in a run from before there were seeds
 }
 
 // GPU announces one of the run's GPUs. An absent text is empty.
@@ -71,6 +73,8 @@ type Check struct {
 	Unit   string `json:"unit"`
 	Detail string `json:"detail"`
 	Action string `json:"action"`
+	// Rerun is a command that runs the data of a wrong result again.
+	Rerun string `json:"rerun,omitempty"`
 }
 
 // A Record is a figure that is kept but not judged.
@@ -96,6 +100,8 @@ type Step struct {
 // A Sample is one reading of a GPU's sensors, taken while a step runs.
 type Sample struct {
 	GPU            int      `json:"gpu"`
+	Step           int      `json:"step,omitempty"`
+	SpanS          float64  `json:"span_s,omitempty"` // the time that it stands for
 	PowerW         *float64 `json:"power_w,omitempty"`
 	TempC          *float64 `json:"temp_c,omitempty"`
 	MemoryTempC    *float64 `json:"memory_temp_c,omitempty"`
@@ -111,6 +117,16 @@ type Progress struct {
 	Rate   float64 `json:"rate"`
 	Unit   string  `json:"unit"`   // "TFLOP/s", "GB/s", or empty where the step has no rate
 	Errors uint64  `json:"errors"` // wrong values so far
+}
+
+// Wrong is a launch or copy that had wrong values, with the sensors just after it.
+type Wrong struct {
+	GPU        int      `json:"gpu"`
+	Step       int      `json:"step"`
+	Values     uint64   `json:"values"`
+	TempC      *float64 `json:"temp_c,omitempty"`
+	SMClockMHz *float64 `json:"sm_clock_mhz,omitempty"`
+	PowerW     *float64 `json:"power_w,omitempty"`
 }
 
 // An Xid is an error that the driver reported during the run.

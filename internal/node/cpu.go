@@ -31,7 +31,7 @@ func RunCPU(ctx context.Context, n *Node, p Plan, cores []int, plant bool) ([]Ou
 	tallies := make([]tally, len(cores))
 	started := n.Clock.Now()
 	left := func() time.Duration { return p.Duration - n.Clock.Now().Sub(started) }
-	round := workload.NewRound(1)
+	round := workload.NewRound(p.Seed)
 	clock.Each(n.Clock, cores, func(i, core int) {
 		for t := &tallies[i]; t.batches == 0 || stop.Err() == nil && (p.Stop == nil || p.Stop.Err() == nil) && left() > 0; t.batches++ {
 			rounds, digest := n.CPU.Spin(stop, core, round, min(s.job.Pace.Sample, left()))
@@ -44,7 +44,7 @@ func RunCPU(ctx context.Context, n *Node, p Plan, cores []int, plant bool) ([]Ou
 		}
 	})
 
-	o := Outcome[CPUResult]{Result: Result{Seconds: n.Clock.Now().Sub(started).Seconds()}, Figures: CPUResult{Cores: cores}}
+	o := Outcome[CPUResult]{Result: Result{Completed: ctx.Err() == nil, Seed: p.Seed, Seconds: n.Clock.Now().Sub(started).Seconds()}, Figures: CPUResult{Cores: cores}}
 	for i, t := range tallies {
 		o.Batches, o.Wrong = o.Batches+t.batches, o.Wrong+t.wrong
 		o.Figures.GFLOPS += float64(t.rounds) * workload.RoundFlops / 1e9 / o.Seconds

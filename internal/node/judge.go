@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,15 +34,16 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 	if r.err == nil && r.Batches == 0 && !aborted {
 		r.err = errors.New("it ended before any result was verified")
 	}
+	r.Completed, r.Seed = r.err == nil && !aborted, s.Seed
 	switch {
-	case isPlanted(spec) && r.err == nil && !aborted:
+	case isPlanted(spec) && r.Completed:
 		record(s.planted(r, spec.(workload.Planter[R]).Found(&o.Figures, r.Wrong)))
 	case r.Wrong > 0 && !isPlanted(spec):
 		record(s.wrongValues("results", r, r.beat))
 		if r.Peer == nil {
 			r.GPU.condemned.Store(true)
 		}
-	case r.err == nil && !aborted:
+	case r.Completed:
 		r.OK = true
 		c := s.wrongValues("results", r, workload.Beat{Where: fmt.Sprintf("%d batches verified", r.Batches)})
 		c.Status, c.Action = event.Pass, ""
@@ -92,6 +94,9 @@ func (s *step) check(name string, r *Result) event.Check {
 func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check {
 	c := s.check(name, r)
 	c.Status, c.Value, c.Limit, c.Unit, c.Detail, c.Action = event.Fail, event.Count(b.Wrong), event.Count(0), "wrong values", b.Where, workload.ActionReturn
+	if b.Wrong > 0 && r.GPU != nil {
+		c.Rerun = rerunCommand(r, cmp.Or(b.Rerun, s.Call))
+	}
 	switch {
 	case r.Peer != nil:
 		from, to := r.GPU, r.Peer
@@ -108,6 +113,15 @@ func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check 
 		c.Action = "reseat the card and its riser, and test the host's memory; if it recurs, return the card"
 	}
 	return c
+}
+
+// rerunCommand is the shell's command that makes a script's call on the GPUs of a result.
+func rerunCommand(r *Result, call string) string {
+	gpus := fmt.Sprint(r.GPU.Index)
+	if r.Peer != nil && r.Peer != r.GPU {
+		gpus += fmt.Sprint(",", r.Peer.Index)
+	}
+	return fmt.Sprintf("gpush --gpus %s -c '%s'", gpus, strings.ReplaceAll(call, "'", `'\''`))
 }
 
 func (s *step) planted(r *Result, found bool) event.Check {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpush/cudart"
+	"gpush/cudart/kernels"
 	"gpush/host"
 	"gpush/internal/clock"
 	"gpush/internal/event"
@@ -51,6 +52,8 @@ type Hardware struct {
 	// Pace gives the grain of time for a workload that is planned to last so long.
 	Pace      func(time.Duration) workload.Pace
 	LookupEnv func(name string) (string, bool)
+	// Seed decides the data of every workload that is given no seed of its own.
+	Seed uint64
 }
 
 // A Node is the hardware of one run. It touches no driver until it is asked
@@ -65,6 +68,8 @@ type Node struct {
 	gpus    []*GPU
 	library telemetry.Library
 	listErr error
+
+	seeds uint64 // handed out so far
 
 	driver cudart.Driver
 	cuda   []cudart.Device
@@ -83,6 +88,15 @@ func New(hw Hardware, events event.Sink, only []string) *Node {
 func (n *Node) emit(e event.Event) {
 	e.Time = n.Clock.Now()
 	n.events.Emit(e)
+}
+
+// MaxSeed is the largest seed: every reader of JSON keeps it exact.
+const MaxSeed = 1<<53 - 1
+
+// NextSeed returns the seed for the run's next workload. It is short, since people copy it.
+func (n *Node) NextSeed() uint64 {
+	n.seeds++
+	return kernels.Mix(kernels.Mix(n.Seed)+n.seeds) >> 32
 }
 
 // Versions returns the driver's versions.

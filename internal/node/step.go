@@ -23,6 +23,8 @@ type Plan struct {
 	InStep   bool          // the workers are all brought up first, so that they start together
 	Local    bool          // the job is told the CPUs of the GPU's NUMA node
 	Optional bool          // what the GPU or the node lacks is a skip, not an error
+	Seed     uint64
+	Call     string // the script's call, with its seed, for the command that reruns a failure
 	// Stop, when done, ends the workload early, with its checks. It may be nil.
 	Stop context.Context
 }
@@ -32,11 +34,14 @@ type Result struct {
 	GPU  *GPU `json:"gpu"`
 	Peer *GPU `json:"peer"`
 	// OK says that the workload ran and that every result was right.
-	OK      bool    `json:"ok"`
-	Error   *string `json:"error"`
-	Seconds float64 `json:"seconds"`
-	Batches uint64  `json:"batches"` // launches or copies that were verified
-	Wrong   uint64  `json:"wrong_values"`
+	OK bool `json:"ok"`
+	// Completed says that it ran to its end, so that its figures hold even if values were wrong.
+	Completed bool    `json:"completed"`
+	Error     *string `json:"error"`
+	Seed      uint64  `json:"seed"`
+	Seconds   float64 `json:"seconds"`
+	Batches   uint64  `json:"batches"` // launches or copies that were verified
+	Wrong     uint64  `json:"wrong_values"`
 	Load
 
 	beat      workload.Beat // the last
@@ -69,7 +74,7 @@ func (n *Node) begin(ctx context.Context, p Plan, gpus []*GPU) *step {
 	}
 	n.emit(event.Event{Step: new(s.event)})
 
-	s.job = workload.Job{Pace: n.Pace(p.Duration)}
+	s.job = workload.Job{Pace: n.Pace(p.Duration), Seed: p.Seed}
 	if m, err := n.Host.Memory(); err == nil {
 		// Filling the memory that a GPU shares with the host would wedge the host.
 		s.job.HostBudget = m.AvailableBytes - min(max(m.AvailableBytes/10, 4<<30), m.AvailableBytes/2)
@@ -164,16 +169,20 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 		defer mu.Unlock()
 		return latest
 	}
+	started := c.Now()
+	watch := watcher{step: s, result: &o.Result, started: started, sampled: started, planted: isPlanted(spec)}
 	order := worker.Order{Job: s.job, Patience: patience + s.job.Pace.Slack(), Stop: s.Stop, OnBeat: func(b workload.Beat) {
 		mu.Lock()
 		defer mu.Unlock()
+		if b.Wrong > latest.Wrong {
+			watch.noteWrong(ctx, b.Wrong-latest.Wrong)
+		}
 		latest = b
 	}}
 	order.GPU, order.CPUs = g.UUID, s.cpus[g.PCI]
 
 	job, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	started := c.Now()
 	var figures R
 	var err error
 	var took time.Duration
@@ -182,7 +191,6 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 		took = c.Now().Sub(started)
 	})
 
-	watch := watcher{step: s, result: &o.Result, started: started, sampled: started, planted: isPlanted(spec)}
 	for errors.Is(c.Wait(ctx, done, watch.interval()), clock.ErrTimeout) {
 		watch.look(ctx, last(), false)
 		if down := g.whyDown(); down != nil {
@@ -191,6 +199,7 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 	}
 	clock.Join(c, done)
 	beat := last()
+	watch.awaitNotes()
 	o.Figures, o.err, o.Seconds, o.Batches, o.Wrong, o.beat = figures, err, took.Seconds(), beat.Batches, beat.Wrong, beat
 	if !w.Alive() && err != nil && workload.Classify(err).Blame != workload.Hardware {
 		g.ExcuseXids(ctx)

@@ -3,8 +3,10 @@ package node
 import (
 	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
+	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/telemetry"
 	"gpush/internal/workload"
@@ -20,6 +22,30 @@ type watcher struct {
 	// steady load once the job has outlasted the next one too.
 	steady  *telemetry.Sample
 	planted bool
+	// noting holds a channel that closes when the last call of noteWrong has been recorded.
+	noting atomic.Pointer[<-chan struct{}]
+}
+
+// noteWrong records wrong values with the sensors as they are now. It does not
+// wait for them, since its caller is the one that reads the worker's replies.
+func (w *watcher) noteWrong(ctx context.Context, values uint64) {
+	if w.planted {
+		return
+	}
+	g, n, earlier := w.result.GPU, w.step.node, w.noting.Load()
+	w.noting.Store(new(clock.Start(n.Clock, func() {
+		s, _ := g.sample(ctx)
+		if earlier != nil {
+			clock.Join(n.Clock, *earlier)
+		}
+		n.emit(event.Event{Wrong: &event.Wrong{GPU: g.Index, Step: w.step.event.ID, Values: values, TempC: s.TempC, SMClockMHz: s.SMClockMHz, PowerW: s.PowerW}})
+	})))
+}
+
+func (w *watcher) awaitNotes() {
+	if last := w.noting.Load(); last != nil {
+		clock.Join(w.step.node.Clock, *last)
+	}
 }
 
 // earlyNotice is how long a job must have left for a GPU's first wrong value to get
@@ -47,12 +73,14 @@ func (w *watcher) look(ctx context.Context, b workload.Beat, final bool) {
 		return // the load has ended
 	}
 	r.DroppedReadings += dropped
-	r.add(sample, sample.Time.Sub(w.sampled))
+	span := sample.Time.Sub(w.sampled)
+	r.add(sample, span)
 	if w.loaded {
 		w.steady = &sample
 	}
 	w.sampled, w.loaded = sample.Time, b.Batches > 0
-	n.emit(event.Event{Sample: &event.Sample{GPU: g.Index, PowerW: sample.PowerW, TempC: sample.TempC, MemoryTempC: sample.MemoryTempC,
+	n.emit(event.Event{Sample: &event.Sample{GPU: g.Index, Step: w.step.event.ID, SpanS: span.Round(time.Millisecond).Seconds(),
+		PowerW: sample.PowerW, TempC: sample.TempC, MemoryTempC: sample.MemoryTempC,
 		SMClockMHz: sample.SMClockMHz, MemoryClockMHz: sample.MemoryClockMHz, Throttle: sample.Throttle}})
 	n.emit(event.Event{Progress: &event.Progress{Step: w.step.event.ID, GPU: g.Index, Rate: b.Rate, Unit: b.Unit, Errors: b.Wrong}})
 

@@ -71,7 +71,7 @@ func (x index) full(k key, length, limit int) bool { return length >= limit && x
 func newBuilder(at time.Time, s event.Start) *builder {
 	return resume(Report{
 		Head: Head{
-			Format: Format, Simulated: s.Simulated, Version: s.Version, Started: at.UTC(), Ended: at.UTC(),
+			Format: Format, Simulated: s.Simulated, Version: s.Version, Seed: s.Seed, Started: at.UTC(), Ended: at.UTC(),
 			Host: Host{s.Host}, Recipe: Recipe{s.Recipe, s.SHA256, event.Params{}},
 			Problems: []string{}, GPUs: []GPU{},
 		},
@@ -109,6 +109,13 @@ func (b *builder) add(e event.Event) {
 		b.addStep(*e.Step, at)
 	case e.Sample != nil:
 		b.series(e.Sample.GPU).addSample(*e.Sample, at)
+		if i := b.running(e.Sample.Step); i >= 0 {
+			b.series(e.Sample.GPU).addLoad(b.Steps[i].Name, *e.Sample)
+		}
+	case e.Wrong != nil:
+		if i := b.running(e.Wrong.Step); i >= 0 {
+			b.series(e.Wrong.GPU).addWrong(b.Steps[i].Name, *e.Wrong, at)
+		}
 	case e.Progress != nil:
 		if i := b.running(e.Progress.Step); i >= 0 && e.Progress.Unit != "" {
 			b.series(e.Progress.GPU).add(b.Steps[i].Name, e.Progress.Unit, at, &e.Progress.Rate)
@@ -117,6 +124,11 @@ func (b *builder) add(e event.Event) {
 		b.series(e.Xid.GPU).addXid(e.Xid.Code, at)
 	case e.End != nil:
 		b.end = *e.End
+		for i := range b.Series {
+			if b.Series[i].Heat = b.Series[i].erringHeat(); len(b.Series[i].Heat) == 0 {
+				b.Series[i].Heat = nil
+			}
+		}
 	}
 }
 

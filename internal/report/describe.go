@@ -147,10 +147,12 @@ func (h *Head) parts(c Check) []string {
 type fault struct {
 	Checks         []Check
 	Parts, Actions []string // each once
+	Reruns         []string // the first of each check
+	Series         *Series  // if the GPU had wrong results
 }
 
 // faults groups failures by GPU, in the order in which those first failed.
-func (h *Head) faults(failures []Check) []*fault {
+func (r *Report) faults(failures []Check) []*fault {
 	var faults []*fault
 	byGPU := map[int]*fault{}
 	add := func(list *[]string, texts ...string) {
@@ -164,10 +166,16 @@ func (h *Head) faults(failures []Check) []*fault {
 		f := byGPU[orNode(c.GPU)]
 		if f == nil {
 			f = &fault{}
+			if i := slices.IndexFunc(r.Series, func(s Series) bool { return s.GPU == orNode(c.GPU) && len(s.WrongResults) > 0 }); i >= 0 {
+				f.Series = &r.Series[i]
+			}
 			byGPU[orNode(c.GPU)], faults = f, append(faults, f)
 		}
+		if !slices.ContainsFunc(f.Checks, func(o Check) bool { return o.Name == c.Name && o.Rerun != "" }) {
+			add(&f.Reruns, c.Rerun)
+		}
 		f.Checks = append(f.Checks, c)
-		add(&f.Parts, h.parts(c)...)
+		add(&f.Parts, r.parts(c)...)
 		add(&f.Actions, c.Action)
 	}
 	return faults

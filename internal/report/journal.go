@@ -63,7 +63,7 @@ func (j *journal) append(e entry) error {
 			return err
 		}
 	}
-	if _, err := j.file.Write(data); err != nil || e.Sample != nil || e.Progress != nil {
+	if _, err := j.file.Write(data); err != nil || e.Sample != nil || e.Progress != nil || e.Wrong != nil {
 		return err
 	}
 	return j.file.Sync()

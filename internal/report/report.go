@@ -48,6 +48,7 @@ type Head struct {
 	Strict    bool        `json:"strict"`
 	Simulated bool        `json:"simulated"`
 	Version   string      `json:"version"`
+	Seed      *uint64     `json:"seed,omitempty"` // of the run's data
 	Started   time.Time   `json:"started"`
 	Ended     time.Time   `json:"ended"` // of an unfinished run, the last sign of life
 	Host      Host        `json:"host"`

@@ -20,6 +20,11 @@ type Series struct {
 	Lines    []Line    `json:"lines"`
 	Throttle []Span    `json:"throttle"`
 	Xids     []XidMark `json:"xids"`
+
+	WrongResults []WrongResult `json:"wrong_results,omitempty"` // the first of them
+	// Heat keeps, once the run has ended, only the workloads that had wrong results.
+	Heat        []HeatBand `json:"heat,omitempty"`
+	FollowsHeat *bool      `json:"follows_heat,omitempty"` // nil if the run cannot tell
 }
 
 // A Line is a sensor, or the rate of the workload that it is named after.

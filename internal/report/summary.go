@@ -115,6 +115,12 @@ func (r *Report) faultLines(color palette) []string {
 		for _, part := range f.Parts {
 			lines = append(lines, "      "+view.Line(part))
 		}
+		if f.Series != nil {
+			lines = append(lines, "      Heat: "+f.Series.HeatText())
+		}
+		for _, command := range f.Reruns[:min(len(f.Reruns), maxPerCheck)] {
+			lines = append(lines, "      Rerun: "+view.Line(command))
+		}
 		for _, action := range f.Actions[:min(len(f.Actions), maxListed)] {
 			lines = append(lines, "      Action: "+view.Line(action))
 		}

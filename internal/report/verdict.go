@@ -28,6 +28,9 @@ func (b *builder) judge() *Report {
 	for i := range r.GPUs {
 		r.GPUs[i].Verdict = r.gpuVerdict(r.GPUs[i].Index)
 	}
+	for i := range r.Series {
+		r.Series[i].FollowsHeat, _ = r.Series[i].heatFinding()
+	}
 	var why string
 	r.Verdict, r.ExitCode, why = r.outcome(b.end)
 	r.Reason = view.Clip(view.Line(fmt.Sprintf("%s: %s", r.Headline(), why)), maxReason)

@@ -77,7 +77,7 @@ const abandonAfter = 5 * time.Second
 // report and exit status. An error means that it was refused before it began.
 func Run(ctx context.Context, c Config) (*report.Report, int, error) {
 	hw := c.Hardware
-	c.Report.Time, c.Report.Start.Host = hw.Clock.Now(), hw.HostName
+	c.Report.Time, c.Report.Start.Host, c.Report.Start.Seed = hw.Clock.Now(), hw.HostName, &hw.Seed
 	recorder, err := report.NewRecorder(c.Report)
 	if err != nil {
 		return nil, 0, err

@@ -71,7 +71,17 @@ func (es extents) cut(from, size uint64) extents {
 // splice returns es with other laid over it at offset from.
 func (es extents) splice(from uint64, other ...extent) extents {
 	end := from + extents(other).size()
-	return slices.Concat(es.cut(0, from), other, es.cut(end, es.size()-end))
+	all := slices.Concat(es.cut(0, from), other, es.cut(end, es.size()-end))
+	// Neighbours that continue each other are joined, or many small copies would leave as many extents.
+	joined := all[:0]
+	for _, e := range all {
+		if last := len(joined) - 1; last >= 0 && joined[last].content == e.content && joined[last].at+joined[last].size == e.at {
+			joined[last].size += e.size
+		} else {
+			joined = append(joined, e)
+		}
+	}
+	return joined
 }
 
 func (es extents) read(dst []byte) {

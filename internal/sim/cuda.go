@@ -57,7 +57,7 @@ func (d device) enter(call string) error {
 		if !strings.EqualFold(f.call, call) {
 			continue
 		}
-		if f.skip--; f.skip < 0 && -f.skip <= f.times {
+		if f.strikes() {
 			if code := cudart.Code(f.code); code.Sticky() {
 				d.sticky = code
 			}

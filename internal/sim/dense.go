@@ -184,7 +184,7 @@ func (c *gpuContext) storeResult(call string, at cudart.Ptr, result extents) err
 		return err
 	case c.gpu.has(nan):
 		result = extents{{size, patterned{Seed: math.MaxUint64}, 0}}
-	case c.gpu.misfires() != nil && size >= 8:
+	case c.gpu.misfiring() != nil && size >= 8:
 		result = result.flip(kernels.Mix(c.gpu.batches)%(size-7), 62)
 	}
 	a.store(at, result...)

@@ -18,6 +18,10 @@ type faultKind string
 // docs/simulator.md says what each does.
 const (
 	smWrong          faultKind = "sm-wrong"
+	smData           faultKind = "sm-data"
+	smHot            faultKind = "sm-hot"
+	smsAlike         faultKind = "sms-alike"
+	smsSplit         faultKind = "sms-split"
 	nan              faultKind = "nan"
 	noWork           faultKind = "no-work"
 	stuckBit         faultKind = "stuck-bit"
@@ -57,18 +61,20 @@ const (
 	initFails        faultKind = "init"
 	nvmlHang         faultKind = "nvml-hang"
 	noKernelLog      faultKind = "no-kernel-log"
+	noCuBLAS         faultKind = "no-cublas"
 )
 
 // faultKeys gives each kind's keys, besides at.
 func faultKeys() map[faultKind]string {
 	return map[faultKind]string{
-		smWrong: "gpu sm", nan: "gpu", noWork: "gpu times", stuckBit: "gpu offset bit", alias: "gpu", slow: "gpu factor",
+		smWrong: "gpu sm", smData: "gpu sm", smHot: "gpu sm temp", smsAlike: "gpu", smsSplit: "gpu",
+		nan: "gpu", noWork: "gpu times", stuckBit: "gpu offset bit", alias: "gpu", slow: "gpu factor",
 		thermal: "gpu for", powerBrake: "gpu for", powerLimit: "gpu factor", eccFew: "gpu", eccStorm: "gpu", eccUncorrectable: "gpu",
 		sramThreshold: "gpu", remapPending: "gpu", remapFailed: "gpu", needsReset: "gpu", xid: "gpu code", oldXid: "gpu code",
 		hang: "gpu", lost: "gpu", missing: "gpu", vfio: "gpu", pcieWidth: "gpu width", pcieGen: "gpu gen", pcieReplays: "gpu",
-		hostCorrupt: "gpu", hostContention: "gpu for", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer", busy: "gpu", mig: "gpu", exclusive: "gpu",
+		hostCorrupt: "gpu skip times", hostContention: "gpu for", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer skip times", busy: "gpu", mig: "gpu", exclusive: "gpu",
 		cudaError: "gpu call code skip times", nvmlError: "gpu", badSensor: "gpu", counterReset: "gpu",
-		initFails: "code", nvmlHang: "", noKernelLog: "",
+		initFails: "code", nvmlHang: "", noKernelLog: "", noCuBLAS: "",
 	}
 }
 
@@ -90,11 +96,17 @@ type fault struct {
 	gpu        int
 	at, length time.Duration
 
-	sm, bit, code, width, gen, link, peer int
-	offset                                uint64
-	factor                                float64
-	call                                  string
-	skip, times                           int // calls that succeed first, and then fail
+	sm, tempC, bit, code, width, gen, link, peer int
+	offset                                       uint64
+	factor                                       float64
+	call                                         string
+	skip, times                                  int // calls or copies that succeed first, and then fail
+}
+
+// strikes counts a call or a copy, and reports whether it is one of those that fail.
+func (f *fault) strikes() bool {
+	f.skip--
+	return f.skip < 0 && -f.skip <= f.times
 }
 
 // parseFault reads KIND[:key=value,...] for a node of count GPUs of model m.
@@ -106,7 +118,7 @@ func parseFault(spec string, m model, count int) (fault, error) {
 		return fault{}, fmt.Errorf("no such fault: want one of %s", strings.Join(FaultKinds(), ", "))
 	}
 	keys := append(strings.Fields(list), "at")
-	f := fault{kind: kind, length: clock.Forever, sm: 77 % m.sms, offset: 5 << 30, bit: 3, factor: 0.5, width: 8, gen: m.pcieGen - 1, peer: every, call: "cuLaunchKernel", times: 1 << 30}
+	f := fault{kind: kind, length: clock.Forever, sm: 77 % m.sms, tempC: int(m.maxTempC) - 22, offset: 5 << 30, bit: 3, factor: 0.5, width: 8, gen: m.pcieGen - 1, peer: every, call: "cuLaunchKernel", times: 1 << 30}
 	f.code = map[faultKind]int{xid: 31, oldXid: 79, initFails: 802, cudaError: 999}[kind]
 	if keys[0] != "gpu" {
 		f.gpu = every
@@ -153,6 +165,8 @@ func (f *fault) set(key, value string, m model, count int) (err error) {
 		return number(&f.peer, 0, count-1)
 	case "sm":
 		return number(&f.sm, 0, m.sms-1)
+	case "temp":
+		return number(&f.tempC, 0, 150)
 	case "bit":
 		return number(&f.bit, 0, 63)
 	case "code":

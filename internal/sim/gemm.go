@@ -106,6 +106,9 @@ type productOf struct {
 }
 
 func (c *gpuContext) NewBLAS(s cudart.Stream) (cudart.BLAS, error) {
+	if c.node.active(noCuBLAS, every) != nil {
+		return nil, &cudart.MissingLibraryError{Library: "cuBLAS", Detail: "the simulated node has none"}
+	}
 	return &blas{s.(*stream), map[productOf]*shifted{}}, c.enter("cublasCreate")
 }
 
@@ -162,7 +165,7 @@ func (b *blas) shiftedProduct(g cudart.Gemm, of productOf) error {
 	switch {
 	case gpu.has(nan):
 		product[0].content = patterned{Seed: math.MaxUint64}
-	case gpu.misfires() != nil:
+	case gpu.misfiring() != nil:
 		product = product.flip(kernels.Mix(gpu.batches)%size, 62)
 	}
 	c.store(g.C, product...)

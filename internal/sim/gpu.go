@@ -27,11 +27,11 @@ type gpu struct {
 	uuid    string
 	quality float64 // healthy GPUs differ by a few percent
 
-	allocations   []*allocation // those large enough to have a place in its memory, by that place
-	used          uint64
-	busyUntil     [activities]time.Time
-	batches       uint64 // counts launches, to vary them
-	knownLaunches uint64
+	allocations []*allocation // those large enough to have a place in its memory, by that place
+	used        uint64
+	busyUntil   [activities]time.Time
+	batches     uint64 // counts launches, to vary them
+	smLaunches  uint64
 
 	// What the error counters grow with.
 	loadedS, hostGBytes, peerGBytes float64
@@ -104,9 +104,9 @@ func (g *gpu) flops(p kernels.Precision, tensor bool, share float64) float64 {
 		switch {
 		case p == kernels.FP64 && !g.dataCenter:
 			perClock = 4
-		case g.capability == 80 && p == kernels.FP64 && !tensor:
+		case g.capability == 70 && p == kernels.FP64, g.capability == 80 && p == kernels.FP64 && !tensor:
 			perClock = 64
-		case g.capability == 80, p == kernels.FP64 && !tensor:
+		case g.capability <= 80, p == kernels.FP64 && (!tensor || g.capability == 100):
 			perClock = 128
 		}
 		rate = 0.85 * perClock * float64(g.sms*g.clockMHz) * 1e6

@@ -38,12 +38,20 @@ func (m *module) Function(name string, _ int) (cudart.Function, error) {
 func builtIn(capability int, name string) (kernels.Kernel, func(*execution)) {
 	for _, b := range kernels.Burns(capability) {
 		if b.Name == name {
-			return b.Kernel, func(x *execution) { x.burn(b) }
+			return b.Kernel, func(x *execution) { x.knownBurn(b) }
+		}
+		if t := b.Fresh(); t.Name == name {
+			return t.Kernel, func(x *execution) { x.compute(b, t.FlopsPerTrip*float64(x.fresh(t))) }
 		}
 	}
 	for _, u := range kernels.Units() {
 		if u.Name == name {
-			return u.Kernel, func(x *execution) { x.unit(u) }
+			return u.Kernel, func(x *execution) { x.knownUnit(u) }
+		}
+	}
+	for _, t := range kernels.UnitTests(capability) {
+		if t.Name == name {
+			return t.Kernel, func(x *execution) { x.unitTrips(x.fresh(t)) }
 		}
 	}
 	if run := memoryKernels()[name]; run != nil {

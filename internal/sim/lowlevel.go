@@ -45,7 +45,7 @@ func (x *execution) unrolled(u kernels.Unrolled) {
 	for i, digest := range u.Answer(nonce) {
 		sums[i] += digest * uint64(x.Grid.X) * uint64(x.Repeat)
 	}
-	if x.gpu.misfires() != nil || x.gpu.has(nan) && u.Type != "i32" {
+	if x.gpu.misfiring() != nil || x.gpu.has(nan) && u.Type != "i32" {
 		sums[nonce%kernels.UnrolledThreads]++
 	}
 	x.store(cudart.Ptr(out), literalOf(kernels.Encode(sums)))

@@ -36,6 +36,14 @@ func models() []model {
 	container := h100
 	container.profile, container.onBus = "container", 8
 	return []model{h100,
+		{profile: "b200", name: "NVIDIA B200", part: "699-2G525-0220-500", vbios: "97.00.9A.00.0F", deviceID: "2901",
+			capability: 100, sms: 148, clockMHz: 1965, memoryMHz: 3996, busBit: 7680, l2Bytes: 132644864, sharedBytes: 232448,
+			memoryBytes: 191514148864, powerW: 1000, maxTempC: 90, pcieGen: 5, nvlinks: 18, dataCenter: true,
+			tflops: 2382.4, tensorShare: 0.6, memoryGByteS: 7672},
+		{profile: "v100", name: "Tesla V100-PCIE-32GB", part: "900-2G500-0010-000", vbios: "88.00.48.00.02", deviceID: "1db6",
+			capability: 70, sms: 80, clockMHz: 1380, memoryMHz: 877, busBit: 4096, l2Bytes: 6291456, sharedBytes: 98304,
+			memoryBytes: 34072559616, powerW: 250, maxTempC: 83, pcieGen: 3, dataCenter: true,
+			tflops: 113, tensorShare: 0.8, memoryGByteS: 898},
 		{profile: "a100pcie", name: "NVIDIA A100 80GB PCIe", part: "900-21001-0020-100", vbios: "92.00.90.00.0F", deviceID: "20b5",
 			capability: 80, sms: 108, clockMHz: 1410, memoryMHz: 1512, busBit: 5120, l2Bytes: 41943040, sharedBytes: 166912,
 			memoryBytes: 85097971712, powerW: 300, maxTempC: 85, pcieGen: 4, idleGen: 1, dataCenter: true,

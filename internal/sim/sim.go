@@ -74,7 +74,7 @@ func New(profile string, faults []string, lookupEnv func(string) (string, bool))
 func (n *Node) Hardware() node.Hardware {
 	self := n.newProcess(os.Getpid(), nil)
 	return node.Hardware{HostName: n.name, Clock: n.clock, Host: hostReader{n}, NVML: n.openNVML, CUDA: self.open,
-		Spawn: n.spawn, CPU: cpu{n}, Pace: n.pace, LookupEnv: n.lookupEnv}
+		Spawn: n.spawn, CPU: cpu{n}, Pace: n.pace, Seed: 1, LookupEnv: n.lookupEnv}
 }
 
 // Close ends the goroutines that are stuck in simulated calls.

@@ -60,8 +60,11 @@ func (s *stream) transfer(to *allocation, dst cudart.Ptr, from *allocation, src 
 	case from.gpu == nil && to.gpu == nil:
 		rate = 20e9
 	case from.gpu == nil || to.gpu == nil:
-		if rate, damaged = g.hostRate(), g.has(hostCorrupt); !from.pinned && !to.pinned {
+		if rate = g.hostRate(); !from.pinned && !to.pinned {
 			rate /= 5
+		}
+		for f := range g.node.started(hostCorrupt, g.slot) {
+			damaged = f.strikes() || damaged
 		}
 		if g.has(pcieReplays) {
 			g.hostGBytes += gbytes
@@ -78,11 +81,11 @@ func (s *stream) transfer(to *allocation, dst cudart.Ptr, from *allocation, src 
 	}
 	if from.gpu != nil && to.gpu != nil && from.gpu != to.gpu {
 		for f := range g.node.started(peerCorrupt, from.gpu.slot) {
-			damaged = damaged || f.peer == to.gpu.slot
+			damaged = f.peer == to.gpu.slot && f.strikes() || damaged
 		}
 	}
-	if damaged && size > 4096 {
-		data = data.flip(kernels.Mix(g.batches)%(size-8), 5)
+	if damaged && size >= 8 {
+		data = data.flip(kernels.Mix(g.batches)%(size-7), int(g.batches%64))
 	}
 	to.store(dst, data...)
 	s.occupy(kind, float64(size)/rate, repeat)

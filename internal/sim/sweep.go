@@ -8,15 +8,16 @@ import (
 
 func memoryKernels() map[string]func(*execution) {
 	return map[string]func(*execution){
-		kernels.MemWrite:   func(x *execution) { x.sweep(false, true, 0.98) },
-		kernels.MemVerify:  func(x *execution) { x.sweep(true, false, 0.945) },
-		kernels.MemRewrite: func(x *execution) { x.sweep(true, true, 0.9/2) },
-		kernels.MemDisturb: (*execution).disturb,
-		kernels.MemCopy:    (*execution).copy,
-		kernels.WideCopy:   (*execution).copy,
-		kernels.LinkCopy:   (*execution).copy,
-		kernels.MemTriad:   (*execution).triad,
-		kernels.MemChase:   (*execution).chase,
+		kernels.MemWrite:    func(x *execution) { x.sweep(false, true, 0.98) },
+		kernels.MemVerify:   func(x *execution) { x.sweep(true, false, 0.945) },
+		kernels.MemRewrite:  func(x *execution) { x.sweep(true, true, 0.9/2) },
+		kernels.DeepRewrite: func(x *execution) { x.sweep(true, true, 0.9/2) },
+		kernels.MemDisturb:  (*execution).disturb,
+		kernels.MemCopy:     (*execution).copy,
+		kernels.WideCopy:    (*execution).copy,
+		kernels.LinkCopy:    (*execution).copy,
+		kernels.MemTriad:    (*execution).triad,
+		kernels.MemChase:    (*execution).chase,
 	}
 }
 

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"fmt"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	"gpush/internal/clock"
 )
 
-// Burn is the known-answer load: matrix products whose operands stay on chip.
+// Burn is the full-power load: matrix products of fresh data that is made on chip.
 type Burn struct {
 	Duration  time.Duration
 	Precision kernels.Precision // empty for the one that loads the GPU hardest
@@ -22,17 +23,27 @@ type Burn struct {
 	Period time.Duration
 	// MemoryTraffic runs the memory test beside the load.
 	MemoryTraffic bool
-	// PlantSM, for the self-test, spoils one accumulator in mid-launch on the
-	// SM of this rank, modulo their number.
-	PlantSM *int
+	// FirstTrip is where to start in the seed's data.
+	FirstTrip uint64
+	// Module, if set, takes the burn from there, even if the GPU has a better one.
+	Module kernels.Module
+	SMPlant
 }
 
 // BurnResult holds a Burn's figures.
 type BurnResult struct {
+	// Precision is that of the instructions. It is fp16 for an FP8 burn on a GPU whose mma has no FP8.
 	Precision  kernels.Precision `json:"precision"`
 	Kernel     kernels.Path      `json:"kernel"`
 	Capability string            `json:"capability"`
 	Rate
+	// Floor is nil where none is known. FloorConfirmed says that it has been tried on such a card.
+	Floor          *kernels.Floor `json:"floor"`
+	FloorConfirmed bool           `json:"floor_confirmed"`
+	// NeedsLibrary says that the GPU has faster tensor instructions, which only stress.gemm reaches.
+	NeedsLibrary bool `json:"needs_library"`
+	// Trips counts the sets of new inputs that each SM had.
+	Trips     uint64        `json:"trips"`
 	SMCount   int           `json:"sm_count"`
 	SMsSeen   int           `json:"sms_seen"`
 	Faults    []SMFault     `json:"faults"`
@@ -47,28 +58,30 @@ func (Burn) Name() string { return "burn" }
 // intensityPeriod is short enough for a power supply to see an even load.
 const intensityPeriod = 20 * time.Millisecond
 
+// rerunDuration is ample for a new process to start and get through the trips of one launch.
+const rerunDuration = "10s"
+
 // Run implements Spec.
 func (b Burn) Run(s *Session, r *BurnResult) error {
 	q := s.openStream(s.GPU, true)
 	if q.err != nil {
 		return q.err
 	}
-	kernel, err := chooseBurn(q.Traits, b.Precision, b.Path)
+	kernel, err := b.choose(q.Traits)
 	if err != nil {
 		return err
 	}
-	if b.MemoryTraffic {
-		kernel.BlocksPerSM = 1 // a second would take the registers that the traffic needs
-	}
-	run := burnRun{Burn: b, kernel: kernel, load: newBurnLoad(q, kernel, newSMFaults())}
+	architecture := kernels.ArchitectureOf(q.Capability)
+	call := fmt.Sprintf(`stress.burn(%q, %q, kernel=%q`, rerunDuration, kernel.Precision, kernel.Path)
+	run := burnRun{Burn: b, load: newSMLoad(q, kernel.Fresh(), burnAnchor(q, kernel), newSMFaults(), b.FirstTrip, call)}
 	run.load.calibrate()
-	r.PlantedSM = run.load.plant(b.PlantSM)
+	r.PlantedSM = run.load.plant(b.SMPlant)
 
 	var trafficErr error
 	traffic := clock.Start(s.rig.Clock, func() {
 		if b.MemoryTraffic && q.err == nil {
 			r.Memory = &MemoryResult{}
-			if trafficErr = (Memory{Duration: b.Duration, Fraction: 0.95, beside: true}).Run(s, r.Memory); trafficErr != nil {
+			if trafficErr = (Memory{Duration: b.Duration, Fraction: 0.95, Patterns: besidePatterns(), beside: true}).Run(s, r.Memory); trafficErr != nil {
 				s.cancel()
 			}
 		}
@@ -81,28 +94,35 @@ func (b Burn) Run(s *Session, r *BurnResult) error {
 	s.cancel()
 	clock.Join(s.rig.Clock, traffic)
 
-	r.Precision, r.Kernel, r.Capability = kernel.Precision, kernel.Path, q.capability()
-	r.Rate = run.meter.rate(q.peak().TFLOPS(kernel.Precision, kernel.Path != kernels.FMA))
+	r.Precision, r.Kernel, r.Capability, r.Trips = architecture.Runs(kernel), kernel.Path, q.capability(), run.load.trips
+	r.Rate = run.meter.rate(q.peak().TFLOPS(r.Precision, kernel.Path != kernels.FMA))
+	r.Floor, r.FloorConfirmed, r.NeedsLibrary = q.floor(kernel.Path), architecture.Confirmed, architecture.NeedsLibrary
 	r.SMCount, r.SMsSeen, r.Faults, r.Pulses = q.SMs, len(run.load.seen), run.load.faults.list(), run.pulses
 	return cmp.Or(run.load.covered(), trafficErr, plausible(r.TFLOPS, r.PeakTFLOPS, "TFLOP/s"))
 }
 
-func chooseBurn(t Traits, precision kernels.Precision, path kernels.Path) (kernels.Burn, error) {
-	var offered []string
-	for _, b := range kernels.Burns(t.Capability) {
-		if cmp.Or(precision, b.Precision) == b.Precision && cmp.Or(path, b.Path) == b.Path {
-			return b, nil
+// besidePatterns are those that only rewrite memory. The other kernels are slow in the little room that a burn leaves.
+func besidePatterns() []string {
+	return slices.DeleteFunc(MemoryPatterns(), func(name string) bool { return name == blockMove || name == modulo20 || name == BitFade })
+}
+
+func (b Burn) choose(t Traits) (kernels.Burn, error) {
+	burns := kernels.Burns(t.Capability)
+	if b.Module != "" && b.Module.LoadsOn(t.Capability) {
+		burns = kernels.AllBurns()
+	}
+	for _, k := range burns {
+		if cmp.Or(b.Precision, k.Precision) == k.Precision && cmp.Or(b.Path, k.Path) == k.Path && cmp.Or(b.Module, k.Module) == k.Module {
+			return k, nil
 		}
-		offered = append(offered, string(b.Path)+" "+string(b.Precision))
 	}
 	return kernels.Burn{}, unsupportedf("compute capability %s has no %s burn, only %s", t.capability(),
-		strings.TrimSpace(string(path)+" "+string(precision)), strings.Join(slices.Compact(offered), ", "))
+		strings.TrimSpace(string(b.Path)+" "+string(b.Precision)), strings.Join(burnNames(t.Capability), ", "))
 }
 
 type burnRun struct {
 	Burn
-	kernel kernels.Burn
-	load   *knownLoad
+	load   *smLoad
 	meter  meter
 	pulses int
 }
@@ -112,24 +132,24 @@ type burnRun struct {
 func (b *burnRun) until(end time.Time) {
 	q, s := b.load.q, b.load.q.session
 	queued := s.now() // up to when the GPU has work
-	next := func() *flight {
+	next := func() *launch {
 		d := min(s.Pace.Batch, max(end.Sub(queued), 0))
 		queued = queued.Add(d)
-		return b.load.launch(max(d, realBatch/200))
+		return b.load.start(max(d, realBatch/200))
 	}
-	for flying := next(); flying != nil; {
-		var following *flight
+	for running := next(); running != nil; {
+		var following *launch
 		if q.err == nil && !s.stopped() && queued.Before(end) {
 			following = next()
 		}
-		took, trips := b.load.land(flying)
+		took, trips := b.load.collect(running)
 		if q.err != nil {
 			return
 		}
 		// Off-time counts, so that the rate is the one delivered.
-		rate := b.meter.add(b.kernel.FlopsPerTrip()*float64(b.load.blocks)*float64(trips)/1e12, time.Duration(float64(took)/b.Duty))
+		rate := b.meter.add(b.load.test.FlopsPerTrip*float64(q.SMs)*float64(trips)/1e12, time.Duration(float64(took)/b.Duty))
 		s.beat(rate, "TFLOP/s")
-		if flying = following; queued.Before(end) {
+		if running = following; queued.Before(end) {
 			queued = s.now().Add(s.Pace.Batch)
 		}
 	}

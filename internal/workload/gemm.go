@@ -142,7 +142,7 @@ func (g *gemmRun) prepare(format gemmFormat) {
 	if g.ping(); g.err != nil {
 		return
 	}
-	random := rand.New(rand.NewPCG(1, uint64(g.Size)))
+	random := rand.New(rand.NewPCG(g.session.Seed, uint64(g.Size)))
 	a, tableA := g.operand(random)
 	b, tableB := g.operand(random)
 	// The operands are symmetric, so A may be taken whichever way is faster.

@@ -38,14 +38,18 @@ const stepSlot = 80 * time.Millisecond
 func (spec HostCopy) Run(s *Session, r *HostCopyResult) error {
 	const link = "to and from the host"
 	v, back := newVerifier(s.open(s.GPU)), newVerifier(s.open(s.GPU))
-	l := &linkRun{Link: spec.Link, session: s, ends: [2]*verifier{v, back}}
-	out, in := v.allocRegion(l.largest()), v.allocRegion(l.largest())
+	l := &linkRun{Link: spec.Link, session: s, ends: [2]*verifier{v, back}, enough: 256 << 20}
+	out, in := v.allocRegion(l.bufferSize()), v.allocRegion(l.bufferSize())
 	v.sound(out, in)
 	var host [2]cudart.Ptr
 	r.NUMALocal = s.rig.Near(s.CPUs, func() {
 		for i := range host {
 			host[i] = own(v.queue, func() (cudart.Ptr, error) { return v.ctx.AllocHost(out.size, spec.Pinned) }, func(p cudart.Ptr) error { return v.ctx.FreeHost(p) })
-			v.timed(func() { v.copy(host[i], out.ptr, out.size) }) // places its pages, and wakes an idle link
+			// A first round trip places its pages, and wakes an idle link.
+			p := l.fresh()
+			v.fill(out, p)
+			v.timed(func() { v.copy(host[i], out.ptr, out.size); v.copy(in.ptr, host[i], out.size) })
+			l.arrived(v, in, p, link)
 			s.alive()
 		}
 	})
@@ -58,25 +62,25 @@ func (spec HostCopy) Run(s *Session, r *HostCopyResult) error {
 		slot = func(i time.Duration) { v.idle(s.untilPhase(3*stepSlot, i*stepSlot)) }
 	}
 	for _, size := range l.sizes() {
-		out, in, n := out.slice(0, size), in.slice(0, size), repeats(size, 256<<20)
+		out, in := out.slice(0, l.span(size)), in.slice(0, l.span(size))
 		var from, to, both meter
 		for done := 0; l.again(v.queue, size, done, wanted); done++ {
 			first, second := l.fresh(), l.fresh()
 			v.fill(out, first)
 			slot(0)
-			l.run(&from, transfer{v, host[0], out.ptr, size, n})
+			l.run(&from, transfer{v, host[0], out.ptr, size})
 			slot(1)
-			rate := l.run(&to, transfer{v, in.ptr, host[0], size, n})
+			rate := l.run(&to, transfer{v, in.ptr, host[0], size})
 			l.arrived(v, in, first, link)
 
 			v.timed(func() { v.fill(in, second); v.fill(out, second) })
 			slot(2)
-			l.run(&both, transfer{v, in.ptr, host[0], size, n}, transfer{back, host[1], out.ptr, size, n})
+			l.run(&both, transfer{v, in.ptr, host[0], size}, transfer{back, host[1], out.ptr, size})
 			l.arrived(v, in, first, link)
-			v.copy(in.ptr, host[1], size)
+			v.copy(in.ptr, host[1], in.size)
 			l.arrived(v, in, second, link)
 			if done == 0 && size == l.largest() {
-				r.LatencyUS = l.latency(v, out.ptr, region{ptr: host[0], size: size}, first, link)
+				r.LatencyUS = l.latency(v, out.ptr, region{ptr: host[0], size: in.size}, first, link)
 			}
 			if err := l.err(); err != nil {
 				return err

@@ -36,6 +36,8 @@ type linkRun struct {
 	session *Session
 	ends    [2]*verifier
 	seed    uint64
+	// enough is the bytes that a timing should move, for the gaps around it not to count.
+	enough uint64
 }
 
 // err is the first error of either end. After one, the other's data means nothing.
@@ -50,10 +52,22 @@ func (l *linkRun) sizes() []uint64 {
 
 func (l *linkRun) largest() uint64 { return slices.Max(l.sizes()) }
 
+// span is the bytes that one timing of that size moves. Each of its copies has
+// a place of its own at both ends, so that all of them can be verified.
+func (l *linkRun) span(size uint64) uint64 { return size * uint64(repeats(size, l.enough)) }
+
+// bufferSize holds any size's span.
+func (l *linkRun) bufferSize() (bytes uint64) {
+	for _, size := range l.sizes() {
+		bytes = max(bytes, l.span(size))
+	}
+	return bytes
+}
+
 // fresh returns a pattern that no earlier copy can have left behind.
 func (l *linkRun) fresh() kernels.Pattern {
 	l.seed++
-	return kernels.Pattern{Kind: kernels.Random, Seed: l.seed}
+	return kernels.Pattern{Kind: kernels.Random, Seed: kernels.Mix(l.session.Seed) + l.seed}
 }
 
 // again reports whether to make another round of copies of that size.
@@ -72,12 +86,11 @@ func (l *linkRun) again(q *queue, size uint64, done, wanted int) bool {
 	return !s.over(l.Duration)
 }
 
-// A transfer is n copies of the same bytes, driven by one queue.
+// A transfer moves a span in copies of one size, driven by one queue.
 type transfer struct {
 	by       *verifier
 	dst, src cudart.Ptr
 	size     uint64
-	n        int
 }
 
 // run makes the transfers at once, and adds them to m as one batch.
@@ -87,17 +100,17 @@ func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 	clock.Each(l.session.rig.Clock, transfers, func(i int, t transfer) {
 		t.by.function(memoryKernel(kernels.LinkCopy), 0)
 		took[i] = t.by.timed(func() {
-			if l.Method == ByKernel {
-				t.by.move(kernels.LinkCopy, t.dst, t.src, 0, t.size, t.n)
-				return
-			}
-			for range t.n {
-				t.by.copy(t.dst, t.src, t.size)
+			for at := cudart.Ptr(0); at < cudart.Ptr(l.span(t.size)); at += cudart.Ptr(t.size) {
+				if l.Method == ByKernel {
+					t.by.move(kernels.LinkCopy, t.dst+at, t.src+at, 0, t.size, 1)
+				} else {
+					t.by.copy(t.dst+at, t.src+at, t.size)
+				}
 			}
 		})
 	})
 	for _, t := range transfers {
-		bytes += float64(t.size) * float64(t.n)
+		bytes += float64(l.span(t.size))
 	}
 	if l.Plant {
 		l.Plant = false
@@ -120,17 +133,17 @@ func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string)
 // latency is the time of the smallest access to far, which holds p: a copy by
 // the engine, or a kernel's read.
 func (l *linkRun) latency(v *verifier, near cudart.Ptr, far region, p kernels.Pattern, link string) *float64 {
-	const accesses = 256
 	if l.Method == ByEngine {
+		size := min(far.size, 256*kernels.VectorBytes)
 		took := v.timed(func() {
-			for range accesses {
-				v.copy(near, far.ptr, kernels.VectorBytes)
+			for at := cudart.Ptr(0); at < cudart.Ptr(size); at += kernels.VectorBytes {
+				v.copy(near+at, far.ptr+at, kernels.VectorBytes)
 			}
 		})
-		l.arrived(v, region{ptr: near, size: kernels.VectorBytes}, p, link)
-		return positive(took.Seconds() * 1e6 / accesses)
+		l.arrived(v, region{ptr: near, size: size}, p, link)
+		return positive(took.Seconds() * 1e6 / float64(size/kernels.VectorBytes))
 	}
-	chase := kernels.Chase{Words: far.ptr, Sum: near, Mask: uint32(min(far.size/8, 1<<17) - 1), Steps: 16 * accesses}
+	chase := kernels.Chase{Words: far.ptr, Sum: near, Mask: uint32(min(far.size/8, 1<<17) - 1), Steps: 4096}
 	v.function(memoryKernel(kernels.MemChase), 0)
 	took := v.timed(func() {
 		v.launch(call{kernel: memoryKernel(kernels.MemChase), blocks: 1, params: kernels.Encode(chase)})

@@ -22,7 +22,16 @@ type Memory struct {
 	PlantOffset *uint64
 	PlantBit    int
 
-	beside bool // of a burn, whose rate is the one to show
+	// beside says that it runs beside a burn, whose rate is the one to show.
+	beside bool
+}
+
+// rewriter is the kernel that verifies one pattern and writes the next.
+func (spec Memory) rewriter() string {
+	if spec.beside {
+		return kernels.DeepRewrite
+	}
+	return kernels.MemRewrite
 }
 
 // MemoryResult holds the figures of Memory.
@@ -75,7 +84,7 @@ type patternRun struct {
 // Run implements Spec.
 func (spec Memory) Run(s *Session, r *MemoryResult) error {
 	m := &memoryRun{Memory: spec, verifier: newVerifier(s.open(s.GPU))}
-	for _, name := range []string{kernels.MemRewrite, kernels.MemDisturb, kernels.MemCopy} {
+	for _, name := range []string{spec.rewriter(), kernels.MemDisturb, kernels.MemCopy} {
 		m.function(memoryKernel(name), 0) // while there is memory to load them into
 	}
 	m.ping()
@@ -120,6 +129,9 @@ func (t Traits) plausibleBandwidth(rate *float64, size uint64) error {
 func (m *memoryRun) claim(free uint64) {
 	const page = 2 << 20
 	reserve := min(128<<20, free/200) // for the driver, and the small buffers of other jobs
+	if m.beside {
+		reserve = min(1<<30, free/2) // and for copies to the host, which may start later
+	}
 	want := max(min(uint64(m.Fraction*float64(free)), free-reserve), page)
 	for size := want; m.err == nil; {
 		if size = min(size, want-m.size) / page * page; size == 0 {
@@ -153,7 +165,7 @@ func (m *memoryRun) runAll(runs []*patternRun) {
 				if variant < p.count {
 					seed++
 					m.current = p
-					p.run(m, variant, kernels.Mix(seed))
+					p.run(m, variant, kernels.Mix(kernels.Mix(m.session.Seed)+seed))
 					p.done++
 				}
 			}
@@ -167,7 +179,7 @@ func (m *memoryRun) put(p kernels.Pattern, direction uint32) {
 		m.step(1, func(r region) { m.fill(r, p) })
 	} else {
 		m.step(2, func(r region) {
-			m.sweep(kernels.MemRewrite, r, kernels.Sweep{Expect: *m.held, Write: p, Descend: direction}, 1)
+			m.sweep(m.rewriter(), r, kernels.Sweep{Expect: *m.held, Write: p, Descend: direction}, 1)
 		})
 		m.judge(m.holder, 0)
 	}

@@ -40,7 +40,21 @@ func TraitsOf(d cudart.Device) (Traits, error) {
 	return t, err
 }
 
-func (t Traits) capability() string { return fmt.Sprintf("%d.%d", t.Capability/10, t.Capability%10) }
+func (t Traits) capability() string { return kernels.ArchitectureOf(t.Capability).Version() }
+
+func (t Traits) room() kernels.Room {
+	return kernels.Room{SharedBytes: t.SharedBytes, L2Bytes: t.L2Bytes, SMs: t.SMs}
+}
+
+// floor is that of a burn on the path, or nil.
+func (t Traits) floor(path kernels.Path) *kernels.Floor {
+	floor, known := kernels.ArchitectureOf(t.Capability).Floors[path]
+	// The 9.0 parts with few SMs also have slower tensor cores, by an amount that no attribute shows.
+	if !known || t.Capability == 90 && t.SMs < 100 {
+		return nil
+	}
+	return &floor
+}
 
 // Peak is a GPU's theoretical limits at its highest clocks, without sparsity.
 // An unknown one is nil. GeForce cards reach half of the tensor figures.
@@ -56,33 +70,6 @@ type Peak struct {
 	INT8TFLOPS       *float64 `json:"int8_tflops"`
 }
 
-// perClock is the operations of one SM in one cycle; a multiply-add is two.
-type perClock struct{ fp64, fp64Tensor, fp32, tf32, fp16, bf16, fp8, int8 float64 }
-
-func perClockOf(capability int) perClock {
-	switch capability {
-	case 60:
-		return perClock{fp64: 64, fp32: 128}
-	case 61:
-		return perClock{fp64: 8, fp32: 256}
-	case 70:
-		return perClock{fp64: 64, fp32: 128, fp16: 1024}
-	case 75:
-		return perClock{fp64: 4, fp32: 128, fp16: 1024, int8: 2048}
-	case 80:
-		return perClock{64, 128, 128, 1024, 2048, 2048, 0, 4096}
-	case 86:
-		return perClock{4, 0, 256, 512, 1024, 1024, 0, 2048}
-	case 89, 120:
-		return perClock{4, 0, 256, 512, 1024, 1024, 2048, 2048}
-	case 90:
-		return perClock{128, 256, 256, 2048, 4096, 4096, 8192, 8192}
-	case 100:
-		return perClock{128, 128, 256, 4096, 8192, 8192, 16384, 16384}
-	}
-	return perClock{}
-}
-
 // Peaks returns a device's theoretical limits. It makes no context.
 func Peaks(d cudart.Device) (Peak, error) {
 	t, err := TraitsOf(d)
@@ -93,14 +80,14 @@ func (t Traits) peak() Peak {
 	tflops := func(operations float64) *float64 {
 		return positive(operations * float64(t.SMs) * float64(t.clockKHz) / 1e9)
 	}
-	c := perClockOf(t.Capability)
+	c := kernels.ArchitectureOf(t.Capability).PerClock
 	// Memory moves data on both edges of its clock. A GB10 reports the rate
 	// itself, and other integrated GPUs nothing to rely on.
 	edges := 2.0
 	if t.Integrated {
 		edges = map[int]float64{121: 1}[t.Capability]
 	}
-	return Peak{positive(edges * float64(t.memoryClockKHz) * float64(t.busBits) / 8e6), tflops(c.fp64), tflops(c.fp64Tensor), tflops(c.fp32), tflops(c.tf32), tflops(c.fp16), tflops(c.bf16), tflops(c.fp8), tflops(c.int8)}
+	return Peak{positive(edges * float64(t.memoryClockKHz) * float64(t.busBits) / 8e6), tflops(c.FP64), tflops(c.FP64Tensor), tflops(c.FP32), tflops(c.TF32), tflops(c.FP16), tflops(c.BF16), tflops(c.FP8), tflops(c.INT8)}
 }
 
 // TFLOPS returns the limit for a precision, on the tensor cores or off them.

@@ -31,7 +31,7 @@ func (PeerCopy) Name() string { return "peer_copy" }
 // Run implements Spec.
 func (spec PeerCopy) Run(s *Session, r *PeerCopyResult) error {
 	here, there := newVerifier(s.open(s.GPU)), newVerifier(s.open(spec.Peer))
-	l := &linkRun{Link: spec.Link, session: s, ends: [2]*verifier{here, there}}
+	l := &linkRun{Link: spec.Link, session: s, ends: [2]*verifier{here, there}, enough: 512 << 20}
 	if err := l.err(); err != nil {
 		return err
 	}
@@ -39,15 +39,15 @@ func (spec PeerCopy) Run(s *Session, r *PeerCopyResult) error {
 	if r.Path == "host" && spec.Method == ByKernel {
 		return unsupportedf("a kernel cannot reach the peer: the two have no peer access")
 	}
-	out, in := here.allocRegion(l.largest()), here.allocRegion(l.largest())
-	peerOut, peerIn := there.allocRegion(l.largest()), there.allocRegion(l.largest())
+	out, in := here.allocRegion(l.bufferSize()), here.allocRegion(l.bufferSize())
+	peerOut, peerIn := there.allocRegion(l.bufferSize()), there.allocRegion(l.bufferSize())
 	here.sound(out, in)
 	there.sound(peerOut, peerIn)
 
 	for _, size := range l.sizes() {
-		out, in, peerOut, peerIn := out.slice(0, size), in.slice(0, size), peerOut.slice(0, size), peerIn.slice(0, size)
-		n := repeats(size, 512<<20)
-		send, receive := transfer{here, peerIn.ptr, out.ptr, size, n}, transfer{there, in.ptr, peerOut.ptr, size, n}
+		span := l.span(size)
+		out, in, peerOut, peerIn := out.slice(0, span), in.slice(0, span), peerOut.slice(0, span), peerIn.slice(0, span)
+		send, receive := transfer{here, peerIn.ptr, out.ptr, size}, transfer{there, in.ptr, peerOut.ptr, size}
 		var oneWay, both meter
 		for done := 0; l.again(here.queue, size, done, timings); done++ {
 			first, second, reply := l.fresh(), l.fresh(), l.fresh()

@@ -28,26 +28,6 @@ func PlantedCheck(name string, found bool, wrong uint64, where string) event.Che
 	return c
 }
 
-func allOn(faults []SMFault, sm *int) bool {
-	return sm != nil && !slices.ContainsFunc(faults, func(f SMFault) bool { return f.SM == nil || *f.SM != *sm })
-}
-
-// Planted implements Planter.
-func (b Burn) Planted() bool { return b.PlantSM != nil }
-
-// Found implements Planter. Each block on the SM, two at most, has one wrong value.
-func (Burn) Found(r *BurnResult, wrong uint64) bool {
-	return len(r.Faults) == 1 && allOn(r.Faults, r.PlantedSM) && wrong == r.Faults[0].Wrong && wrong <= 2
-}
-
-// Planted implements Planter.
-func (u Units) Planted() bool { return u.PlantSM != nil }
-
-// Found implements Planter.
-func (Units) Found(r *UnitsResult, _ uint64) bool {
-	return len(r.Faults) == len(r.Units) && allOn(r.Faults, r.PlantedSM)
-}
-
 // Planted implements Planter.
 func (spec Memory) Planted() bool { return spec.PlantOffset != nil }
 

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +16,8 @@ import (
 type Job struct {
 	GPU  string // its UUID
 	Pace Pace
+	// Seed decides the data that the workload makes.
+	Seed uint64
 	// Epoch is where the workers of one step count periods from, to keep in
 	// step without talking to each other.
 	Epoch time.Time
@@ -139,6 +142,13 @@ func (s *Session) wrong(part string, n uint64, where string) {
 		b.Wrong += n
 		b.Where = strings.Join(slices.Sorted(maps.Values(s.places)), "; ")
 	})
+}
+
+// rerunWith names the script's call that runs the data of the first wrong value again.
+func (s *Session) rerunWith(call string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.last.Rerun = cmp.Or(s.last.Rerun, call)
 }
 
 func (s *Session) update(change func(*Beat)) {

@@ -73,7 +73,7 @@ func newVerifier(q *queue) *verifier {
 func (v *verifier) sweep(kernel string, r region, args kernels.Sweep, repeat int) {
 	args.Data, args.Count, args.Offset, args.Log = r.ptr, r.size/kernels.VectorBytes, r.offset, v.log
 	blocks := kernels.Blocks(kernel, r.size)
-	if kernel == kernels.MemVerify || kernel == kernels.MemRewrite {
+	if kernel == kernels.MemVerify || kernel == kernels.MemRewrite || kernel == kernels.DeepRewrite {
 		v.blocks += uint64(blocks) * uint64(repeat)
 	}
 	v.launch(call{kernel: memoryKernel(kernel), blocks: blocks, repeat: repeat, params: kernels.Encode(args)})

@@ -1,5 +1,5 @@
-// Package workload loads a GPU and verifies every result against an answer that
-// the CPU derived. It is plain Go over the cudart interfaces, so the same code
+// Package workload loads a GPU and verifies every result, against the other SMs'
+// or an answer that the CPU derived. It is plain Go over the cudart interfaces, so the same code
 // runs on real and on simulated hardware.
 package workload
 
@@ -55,6 +55,7 @@ type Beat struct {
 	Batches uint64 // launches or copies whose results were checked
 	Wrong   uint64 // values among them
 	Where   string // the SM, address or link that is at fault
+	Rerun   string // the script's call that goes straight to the data of the first, if there is one
 	OnPeer  bool   // all of them were sent by the other GPU of a pair
 	Rate    float64
 	Unit    string

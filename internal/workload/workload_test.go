@@ -4,10 +4,6 @@ import (
 	"math"
 	"testing"
 	"time"
-
-	"gpush/cudart"
-	"gpush/cudart/kernels"
-	"gpush/internal/clock"
 )
 
 func TestMeterStaysSmallAndSeesASlowStretch(t *testing.T) {
@@ -47,29 +43,5 @@ func TestRealCPU(t *testing.T) {
 	}
 	if round.a[3][4]++; round.digest() == round.Answer {
 		t.Error("a wrong operand went unnoticed")
-	}
-}
-
-// Every burn kernel that the GPU can load, also one that a faster kernel hides from stress.burn.
-func TestGPUBurnKernels(t *testing.T) {
-	rig := NewRig(Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: Near, Answers: &Answers{}})
-	devices, err := rig.list()
-	if err != nil {
-		t.Skip(err)
-	}
-	traits, _ := TraitsOf(devices[0])
-	for _, b := range kernels.Burns(traits.Capability) {
-		s := rig.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0)}, func(Beat) {})
-		load := newBurnLoad(s.open(s.GPU), b, newSMFaults())
-		load.calibrate()
-		took, trips := load.land(load.launch(realBatch))
-		if err := load.covered(); err != nil || s.Last().Wrong > 0 {
-			t.Fatalf("%s: %v, %+v", b.Name, err, s.Last())
-		}
-		planted := load.plant(new(77))
-		if load.land(load.launch(realBatch)); !(Burn{}).Found(&BurnResult{Faults: load.faults.list(), PlantedSM: planted}, s.Last().Wrong) {
-			t.Errorf("%s: planted on SM %d, found %+v", b.Name, *planted, s.Last())
-		}
-		t.Logf("%s: %.1f TFLOP/s, %v", b.Name, b.FlopsPerTrip()*float64(load.blocks)*float64(trips)/took.Seconds()/1e12, s.release())
 	}
 }

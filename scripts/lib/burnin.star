@@ -4,7 +4,7 @@ load("changes.star", "conclude")
 load("health.star", "inspect")
 load("limits.star", "LIMITS")
 load("links.star", "host_copies", "memory_bandwidth", "peer_copies")
-load("load.star", "burn", "load_everything", "pulse", "test_memory", "test_precisions", "test_units")
+load("load.star", "burn", "load_everything", "pulse", "test_library", "test_memory", "test_precisions", "test_units")
 
 PARAMETERS = {
     "duration": (10 * time.minute, "of the whole run, at least 20s"),
@@ -35,8 +35,13 @@ def burnin(**parameters):
 
     # 3. Does every bit of memory hold what is written, and every unit of every SM compute right?
     test_memory(node, duration = part(12, 1.5))
-    test_units(node, part(4, 0.3))
-    test_precisions(node, part(6, 1))
+
+    # A rare defect takes a unit about a second to meet, so a short run gives them more of its time.
+    test_units(node, max(part(8, 0.3), min(part(28, 0.3), p.duration / 4, 15 * time.second)))
+    lesser = test_precisions(node, max(part(8, 1), min(p.duration / 8, 8 * time.second)))
+    beyond = [d for d in node.gpus if any([r.gpu == d and r.needs_library for r in lesser])]
+    if beyond:
+        test_library(node, part(40, 1), beyond)
     if p.pulse:
         pulse(node, part(8, 2))
 

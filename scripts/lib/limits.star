@@ -29,36 +29,18 @@ LOAD_LIMITS = {
 
 LIMITS = HEALTH_LIMITS | LOAD_LIMITS
 
-# The floor for the BF16 burn (FP32 on fma), by kernel and compute capability: a
-# share of the theoretical rate or, if that is less, so many TFLOP/s for each watt
-# of the power limit above what the card draws when idle. Only 9.0 is confirmed
-# on hardware; the others leave room for the slowest card of their family.
-_BURN_FLOORS = {
-    # (share, TFLOP/s per W, idle W)
-    "wgmma 9.0": (0.55, 1.05, 120),
-    "mma 9.0": (0.38, 0.7, 120),
-    "mma 8.0": (0.55, 0.6, 60),
-    "mma 8.6": (0.3, 0.3, 25),
-    "mma 8.9": (0.3, 0.5, 25),
-    "mma 10.0": (0.12, 0.4, 150),
-    "mma 12.0": (0.3, 0.4, 25),
-    "fma 6.0": (0.4, 0.02, 25),
-    "fma 6.1": (0.4, 0.02, 10),
-    "fma 7.0": (0.4, 0.03, 25),
-    "fma 7.5": (0.4, 0.03, 15),
-}
-
 def burn_floor(r):
-    """Returns the least TFLOP/s for a result of stress.burn, or None if none is known."""
-    floor = _BURN_FLOORS.get(r.kernel + " " + r.capability)
+    """Returns the least TFLOP/s for a result of stress.burn, or None if none is known.
 
-    # The 9.0 parts with few SMs also have slower tensor cores, by an amount that no attribute shows.
-    if not floor or r.peak_tflops == None or (r.capability == "9.0" and r.sm_count < 100):
+    It is a share of the theoretical rate or, if that is less, so many TFLOP/s for
+    each watt of the power limit above idle. gpu.architectures() has the figures.
+    """
+    if not r.floor or r.peak_tflops == None:
         return None
-    share, per_watt, idle_w = floor
+    by_peak = r.floor.peak_share * r.peak_tflops
     if r.power_limit_w == None:
-        return share * r.peak_tflops
-    return min(share * r.peak_tflops, per_watt * max(r.power_limit_w - idle_w, 0))
+        return by_peak
+    return min(by_peak, r.floor.tflops_per_w * max(r.power_limit_w - r.floor.idle_w, 0))
 
 _LANE_GBYTE_S = {1: 0.25, 2: 0.5, 3: 0.985, 4: 1.969, 5: 3.938, 6: 7.563}
 

@@ -27,18 +27,37 @@ def test_memory(node, **arguments):
     return results
 
 def test_units(node, duration):
-    """Gets known answers from each unit of every SM."""
+    """Tests each unit of every SM on fresh data."""
     if node.gpus:
         absorb(node, stress.units(duration, devices = node.gpus))
 
-PRECISIONS = ["fp16", "tf32", "fp8", "int8", "fp64"]
+PRECISIONS = ["fp16", "tf32", "fp8", "int8", "fp64", "fp32"]
 
 def test_precisions(node, duration):
-    """Shares the duration among the precisions that the main burn does not use."""
+    """Shares the duration among the precisions that the main burn does not use, and returns the results."""
+    results = []
     for precision in PRECISIONS:
         if node.gpus:
             for r in absorb(node, stress.burn(duration / len(PRECISIONS), precision, devices = node.gpus, optional = True), drop = False):
-                record("burn.rate_" + precision, round(r.tflops, 1), unit = "TFLOP/s", gpu = r.gpu)
+                results.append(r)
+                if r.precision == precision:  # else the GPU ran it as FP16
+                    record("burn.rate_" + precision, round(r.tflops, 1), unit = "TFLOP/s", gpu = r.gpu)
+    return results
+
+def test_library(node, duration, devices):
+    """Runs verified cuBLAS products on GPUs whose main tensor path gpush's own kernels cannot reach."""
+    rounds = min(1 + duration // time.minute, 4)  # each has new operands
+    for precision in ["bf16", "fp8"]:
+        for _ in range(rounds):
+            devices = [d for d in devices if d in node.gpus]
+            results = stress.gemm(duration / 2 / rounds, precision, size = 4096, devices = devices, optional = True) if devices else []
+            for r in absorb(node, results, drop = False):
+                record("gemm.rate_" + precision, round(r.tflops, 1), unit = "TFLOP/s", gpu = r.gpu)
+            for r in results:
+                if not r.completed and not r.wrong_values:
+                    detail = fmt("its main tensor path went untested: gpush's own kernels do not reach it, and cuBLAS did not run in {}: {}", precision, r.error)
+                    check("burn.main_path", False, warn = True, gpu = r.gpu, detail = detail, action = "install cuBLAS, or set CUDA_HOME, and test again")
+                    devices.remove(r.gpu)
 
 def burn(node, duration):
     """Holds full power, judges the rate that was sustained and returns the results."""
@@ -46,7 +65,11 @@ def burn(node, duration):
     for r in results:
         floor = node.p.min_tflops if node.p.min_tflops != None else burn_floor(r)
         detail = fmt("{} on {}, {} SMs, mean {:.1f}", r.precision, r.kernel, r.sms_seen, r.tflops)
-        check_floor("burn.rate", r.low_tflops, floor, "TFLOP/s", r.gpu, SLOW, detail = detail)
+
+        # If no such card has confirmed the floor, and no like GPU here reaches it, the floor may be what is wrong.
+        doubtful = node.p.min_tflops == None and not r.floor_confirmed and max(like_rates(results, r, "low_tflops") + [r.low_tflops]) < (floor or 0)
+        action = "this floor is an estimate: set min_tflops to make it a failure; " + SLOW if doubtful else SLOW
+        check_floor("burn.rate", r.low_tflops, floor, "TFLOP/s", r.gpu, action, detail = detail, warn = doubtful)
         if r.power_w != None and r.power_limit_w != None:
             floor = r.power_limit_w * node.p.min_power_pct / 100
             action = "look for what held it back: locked clocks, heat or the power brake"

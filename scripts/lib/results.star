@@ -6,7 +6,7 @@ load("health.star", "SLOWDOWNS", "check_alone")
 def absorb(node, results, drop = True):
     """Notes the sensors of a workload's results, and returns those whose figures are fit to judge.
 
-    With drop, a GPU that could not finish gets no more load. Its check says why.
+    Wrong values do not spoil the figures. With drop, a GPU that could not finish gets no more load. Its check says why.
     """
     fit = []
     for r in results:
@@ -17,7 +17,7 @@ def absorb(node, results, drop = True):
         for reason, seconds in r.throttle_s.items():
             seen["throttle_s"][reason] = seen["throttle_s"].get(reason, 0) + seconds
         alone = check_alone(node, r.gpu, r.other_processes)
-        if r.ok and alone:
+        if r.completed and alone:
             fit.append(r)
         elif (not alone or (drop and not r.wrong_values)) and r.gpu in node.gpus:
             node.gpus.remove(r.gpu)
@@ -49,13 +49,13 @@ def check_among_like(node, name, results, field):
         detail = "against " + whom + _slowed_by(r) if below > limit else ""
         check.at_most(name, round(below, 2), limit, warn = warn, unit = "% slower", gpu = r.gpu, detail = detail, action = SLOW)
 
-def check_floor(name, value, floor, unit, d, action, peer = None, detail = ""):
+def check_floor(name, value, floor, unit, d, action, peer = None, detail = "", warn = False):
     """Judges a rate by its floor. Where none is known it keeps the figure and states the skip."""
     if floor == None:
         record(name, round(value, 1), unit = unit, gpu = d)
         check.skip(name, "no floor is known for this GPU", gpu = d)
     else:
-        check.at_least(name, round(value, 1), round(floor, 1), unit = unit, gpu = d, peer = peer, detail = detail, action = action)
+        check.at_least(name, round(value, 1), round(floor, 1), unit = unit, gpu = d, peer = peer, detail = detail, action = action, warn = warn)
 
 def share_of(whole, pct):
     """Returns pct percent of whole, which may be None."""

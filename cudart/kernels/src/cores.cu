@@ -1,6 +1,8 @@
-// Known answers from the units that every GPU has (compute_60): the burn on
-// FMA, and a test of each unit by itself.
-#include "known.cuh"
+// The burn on FMA, and known answers from each unit that every GPU has (compute_60).
+#include "fresh.cuh"
+#ifndef FMA_UNROLL
+#define FMA_UNROLL 4
+#endif
 
 // Each thread holds 8×8 of D, and one column of the operands.
 template <class T>
@@ -33,6 +35,19 @@ INLINE void burn_fma(const Known& k) {
 
 KERNEL __launch_bounds__(THREADS, 2) burn_fma_fp32(const Known k) { burn_fma<float>(k); }
 KERNEL __launch_bounds__(THREADS, 1) burn_fma_fp64(const Known k) { burn_fma<double>(k); }
+
+// FP32 FMAs can take every slot that the SM issues, so each other instruction
+// lowers the rate. Hence one new number for COLUMNS products, and long sums.
+template <class T, int COLUMNS, int STEPS>
+INLINE void fresh_fma(const Fresh& f) {
+  fresh_products<T[COLUMNS], T, T[COLUMNS], STEPS, FMA_UNROLL>(f, [](auto& d, T a, auto& b) {
+#pragma unroll
+    for (int j = 0; j < COLUMNS; j++) d[j] = fma(a, b[j], d[j]);
+  });
+}
+
+KERNEL __launch_bounds__(THREADS, 1) fresh_fma_fp32(const Fresh f) { fresh_fma<float, 64, 256>(f); }
+KERNEL __launch_bounds__(THREADS, 1) fresh_fma_fp64(const Fresh f) { fresh_fma<double, 32, 64>(f); }
 
 // Every trip of a unit test does the same work, so its digest is trips times
 // that of one, which the host can afford to derive.

@@ -4,4 +4,4 @@
 
 MMA_OP(FP8, float, "+f", "m16n8k32.row.col.f32.e4m3.e4m3.f32");
 
-KERNEL __launch_bounds__(THREADS, 2) burn_mma_fp8(const Known k) { burn_mma<FP8>(k); }
+MMA_KERNELS(mma_fp8, FP8, 2)

@@ -14,36 +14,41 @@
 #define D16(C, i) D4(C, i), D4(C, i + 4), D4(C, i + 8), D4(C, i + 12)
 #define D128(C) D16(C, 0), D16(C, 16), D16(C, 32), D16(C, 48), D16(C, 64), D16(C, 80), D16(C, 96), D16(C, 112)
 
-// TAIL is what the shape takes after "add to D": scales of 1, and no transpose.
-#define WGMMA_OP(NAME, SUM, CONSTRAINT, SHAPE, TAIL)                                                    \
-  struct NAME {                                                                                         \
-    typedef SUM Sum;                                                                                    \
-    static INLINE void mma(Sum (&d)[128], const FragmentA& a, u64 b) {                                  \
-      asm volatile("wgmma.mma_async.sync.aligned." SHAPE " " D_LIST ", {%128,%129,%130,%131}, %132, 1" TAIL ";" \
-                   : D128(CONSTRAINT)                                                                   \
-                   : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "l"(b));                       \
-    }                                                                                                   \
-    /* Ends a batch, and keeps the compiler from touching D before it has. */                           \
-    static INLINE void wait(Sum (&d)[128]) {                                                            \
-      asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" : D128(CONSTRAINT)::"memory"); \
-    }                                                                                                   \
-    static INLINE void fence(Sum (&d)[128]) { asm volatile("wgmma.fence.sync.aligned;" : D128(CONSTRAINT)::"memory"); } \
+// ADD says whether the product is added to D or replaces it. TAIL is what the
+// shape takes after that: scales of 1, and no transpose.
+#define WGMMA(SHAPE, ADD, TAIL, CONSTRAINT)                                                                            \
+  asm volatile("wgmma.mma_async.sync.aligned." SHAPE " " D_LIST ", {%128,%129,%130,%131}, %132, " ADD TAIL ";" \
+               : D128(CONSTRAINT)                                                                                      \
+               : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "l"(b))
+
+#define WGMMA_OP(NAME, SUM, TYPE, SHAPE, TAIL)                                                                    \
+  struct NAME {                                                                                                   \
+    typedef SUM Sum;                                                                                              \
+    static INLINE void start(Sum (&d)[128], const FragmentA& a, u64 b) { WGMMA(SHAPE, "0", TAIL, "=" TYPE); }     \
+    static INLINE void mma(Sum (&d)[128], const FragmentA& a, u64 b) { WGMMA(SHAPE, "1", TAIL, "+" TYPE); }       \
+    /* Ends a batch, and keeps the compiler from touching D before it has. */                                     \
+    static INLINE void wait(Sum (&d)[128]) {                                                                      \
+      asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" : D128("+" TYPE)::"memory"); \
+    }                                                                                                             \
+    static INLINE void fence(Sum (&d)[128]) { asm volatile("wgmma.fence.sync.aligned;" : D128("+" TYPE)::"memory"); } \
   }
 
-WGMMA_OP(BF16, float, "+f", "m64n256k16.f32.bf16.bf16", ", 1, 1, 0");
-WGMMA_OP(FP16, float, "+f", "m64n256k16.f32.f16.f16", ", 1, 1, 0");
-WGMMA_OP(TF32, float, "+f", "m64n256k8.f32.tf32.tf32", ", 1, 1");
-WGMMA_OP(FP8, float, "+f", "m64n256k32.f32.e4m3.e4m3", ", 1, 1");
-WGMMA_OP(INT8, int, "+r", "m64n256k32.s32.s8.s8", "");
+WGMMA_OP(BF16, float, "f", "m64n256k16.f32.bf16.bf16", ", 1, 1, 0");
+WGMMA_OP(FP16, float, "f", "m64n256k16.f32.f16.f16", ", 1, 1, 0");
+WGMMA_OP(TF32, float, "f", "m64n256k8.f32.tf32.tf32", ", 1, 1");
+WGMMA_OP(FP8, float, "f", "m64n256k32.f32.e4m3.e4m3", ", 1, 1");
+WGMMA_OP(INT8, int, "r", "m64n256k32.s32.s8.s8", "");
 
-// Copies B to shared memory in the 128-byte swizzle and returns its descriptor.
+// Describes B to wgmma: rows of 128 bytes in shared memory, in the 128-byte swizzle.
+INLINE u64 describe_b(u64 address) { return (address & 0x3FFFF) >> 4 | 1ull << 16 | (1024ull >> 4) << 32 | 1ull << 62; }
+
+// Copies B to shared memory and returns its descriptor.
 INLINE u64 stage_b(const Known& k) {
   __shared__ __align__(1024) uint4 b[N * ROW_BYTES / 16];
   for (u32 i = threadIdx.x; i < N * 8; i += THREADS) b[i ^ (i / 8 % 8)] = operand<uint4>(k, 3 * M + i / 8, i % 8 * 16);
   asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   __syncthreads();
-  const u64 address = __cvta_generic_to_shared(b);
-  return (address & 0x3FFFF) >> 4 | 1ull << 16 | (1024ull >> 4) << 32 | 1ull << 62;
+  return describe_b(__cvta_generic_to_shared(b));
 }
 
 template <class Op>
@@ -72,11 +77,74 @@ INLINE void burn_wgmma(const Known& k) {
   tally.finish();
 }
 
-KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_bf16(const Known k) { burn_wgmma<BF16>(k); }
-KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_fp16(const Known k) { burn_wgmma<FP16>(k); }
-KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_tf32(const Known k) { burn_wgmma<TF32>(k); }
-KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_fp8(const Known k) { burn_wgmma<FP8>(k); }
-KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_int8(const Known k) { burn_wgmma<INT8>(k); }
+#ifndef B_TRIPS_N
+#define B_TRIPS_N 4
+#endif
+constexpr u32 GROUP = 128, B_BYTES = N * ROW_BYTES, B_TRIPS = B_TRIPS_N;
+
+// Barriers 1 and 2 are each one warpgroup's own. At 3 and 4 a warpgroup waits for its turn.
+#define BARRIER(GROUP, FIRST, SECOND) asm volatile("{.reg .pred p;\nsetp.eq.u32 p, %0, 0;\n@p " FIRST ";\n@!p " SECOND ";}" ::"r"(GROUP) : "memory")
+INLINE void sync_group(u32 group) { BARRIER(group, "bar.sync 1, 128", "bar.sync 2, 128"); }
+INLINE void await_turn(u32 group) { BARRIER(group, "bar.sync 3, 256", "bar.sync 4, 256"); }
+INLINE void end_turn(u32 group) { BARRIER(group, "bar.arrive 4, 256", "bar.arrive 3, 256"); }
+
+// Gives a warpgroup a new B. Each thread draws two rows.
+INLINE void draw_b(u32 address, u32 group, Random random, Mask mask) {
+  sync_group(group);  // until no warp reads the old one
+#pragma unroll
+  for (u32 i = 0; i < 16; i++) {
+    const u32 row = threadIdx.x % GROUP + i / 8 * GROUP;
+    const uint4 v = random.vector(mask);
+    asm volatile("st.shared.v4.b32 [%0], {%1,%2,%3,%4};" ::"r"(address + row * ROW_BYTES + (i ^ row) % 8 * 16), "r"(v.x), "r"(v.y), "r"(v.z), "r"(v.w));
+  }
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  sync_group(group);
+}
+
+// A trip draws A and sums 12 products. B lasts B_TRIPS trips. The warpgroups
+// take turns, so that one draws and folds while the other has the tensor cores.
+template <class Op>
+INLINE void fresh_wgmma(const Fresh& f) {
+  extern __shared__ uint4 dynamic_shared[];  // a B for each warpgroup, and 1024 bytes to align them
+  const u32 group = __shfl_sync(~0u, threadIdx.x / GROUP, 0);  // which the compiler now knows to be uniform
+  const u32 address = ((u32)__cvta_generic_to_shared(dynamic_shared) + 1023 & ~1023u) + group * B_BYTES;
+  const u64 b = describe_b(address);
+
+  fresh<128>(f, [&](auto& trip) {
+    if (trip.first || trip.number % B_TRIPS == 0) draw_b(address, group, Random(~f.key, trip.number / B_TRIPS), trip.range.b);
+    FragmentA a[12];
+    trip.random.draw(a, trip.range.a);
+#pragma unroll
+    for (int i = 0; i < 48; i++) asm volatile("" : "+r"(a[i / 4].r[i % 4]));  // all drawn before the first product
+#ifndef NO_TURNS
+    if (group == 1 || !trip.first) await_turn(group);
+#endif
+
+    typename Op::Sum d[128];
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+    Op::start(d, a[0], b);
+#pragma unroll
+    for (int step = 1; step < 12; step++) Op::mma(d, a[step], b + step % 4 * (32 >> 4));
+#ifndef NO_TURNS
+    end_turn(group);
+#endif
+    Op::wait(d);
+    trip.put(d);
+  });
+#ifndef NO_TURNS
+  if (group == 0) await_turn(0);  // takes up the turn that the other gave last
+#endif
+}
+
+#define WGMMA_KERNELS(NAME, OP)                                                                 \
+  KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_##NAME(const Known k) { burn_wgmma<OP>(k); } \
+  KERNEL __launch_bounds__(THREADS, 1) fresh_wgmma_##NAME(const Fresh f) { fresh_wgmma<OP>(f); }
+
+WGMMA_KERNELS(bf16, BF16)
+WGMMA_KERNELS(fp16, FP16)
+WGMMA_KERNELS(tf32, TF32)
+WGMMA_KERNELS(fp8, FP8)
+WGMMA_KERNELS(int8, INT8)
 
 // wgmma has no FP64, and Ampere's shape gets half of Hopper's rate.
 struct FP64 {
@@ -90,4 +158,4 @@ struct FP64 {
   }
 };
 
-KERNEL __launch_bounds__(THREADS, 1) burn_hopper_fp64(const Known k) { burn_mma<FP64>(k); }
+MMA_KERNELS(hopper_fp64, FP64, 1)

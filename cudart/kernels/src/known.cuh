@@ -1,5 +1,7 @@
 // Known-answer kernels: every block computes the same digest, which the host
-// has derived too, and says on which SM it ran.
+// has derived too, and says on which SM it ran. They anchor the vote of the
+// fresh kernels, since they show what all SMs get wrong alike. Their few, small
+// numbers cannot show a defect that depends on the data.
 #pragma once
 #include "common.cuh"
 

@@ -126,6 +126,32 @@ KERNEL __launch_bounds__(THREADS, 8) mem_rewrite(const Sweep s) {
   count_block(s.log);
 }
 
+#ifndef DEPTH
+#define DEPTH 4
+#endif
+constexpr u32 DEEP_VECTORS = 64;
+
+// mem_rewrite for an SM that a burn leaves room for only one block. That block
+// keeps several reads in flight, and lives long enough for its start not to count.
+KERNEL __launch_bounds__(THREADS, 5) deep_rewrite(const Sweep s) {
+  const u64 first = first_index(s, DEEP_VECTORS), end = min(s.count, first + DEEP_VECTORS * THREADS);
+#pragma unroll 1
+  for (u64 i = first; i < end; i += DEPTH * THREADS) {
+    Vector got[DEPTH];
+#pragma unroll
+    for (int j = 0; j < DEPTH; j++)
+      if (i + j * THREADS < end) got[j] = s.data[i + j * THREADS];
+#pragma unroll
+    for (int j = 0; j < DEPTH; j++) {
+      const u64 at = i + j * THREADS;
+      if (at >= end) break;
+      check(s, at, got[j]);
+      s.data[at] = pattern_at(s.write, s.offset + at * 16);
+    }
+  }
+  count_block(s.log);
+}
+
 struct Move {
   Vector* dst;
   const Vector *src, *src2;

@@ -1,7 +1,7 @@
 // The burn on mma.sync. Each warp holds 32×64 of D, in 16 independent tiles,
 // and one step's operands in registers.
 #pragma once
-#include "known.cuh"
+#include "fresh.cuh"
 
 struct FragmentB {
   u32 r[2];
@@ -63,3 +63,16 @@ INLINE void burn_mma(const Known& k) {
   tally.add<64>(d[0][0], [&](u32 i) { return tile_index(row + i / 32 * 16, column + i / 4 % 8 * 8, i % 4); });
   tally.finish();
 }
+
+template <class Op>
+INLINE void fresh_mma(const Fresh& f) {
+  fresh_products<typename Op::Sum[2][8][4], typename Op::A[2], typename Op::B[8], 12, 2>(f, [](auto& d, auto& a, auto& b) {
+#pragma unroll
+    for (int t = 0; t < 16; t++) Op::mma(d[t / 8][t % 8], a[t / 8], b[t % 8]);
+  });
+}
+
+// Declares a burn's two kernels. BLOCKS of the known-answer one fit on an SM.
+#define MMA_KERNELS(NAME, OP, BLOCKS)                                                       \
+  KERNEL __launch_bounds__(THREADS, BLOCKS) burn_##NAME(const Known k) { burn_mma<OP>(k); } \
+  KERNEL __launch_bounds__(THREADS, 1) fresh_##NAME(const Fresh f) { fresh_mma<OP>(f); }

@@ -19,8 +19,8 @@ struct FP64 {
   }
 };
 
-KERNEL __launch_bounds__(THREADS, 2) burn_mma_bf16(const Known k) { burn_mma<BF16>(k); }
-KERNEL __launch_bounds__(THREADS, 2) burn_mma_fp16(const Known k) { burn_mma<FP16>(k); }
-KERNEL __launch_bounds__(THREADS, 2) burn_mma_tf32(const Known k) { burn_mma<TF32>(k); }
-KERNEL __launch_bounds__(THREADS, 2) burn_mma_int8(const Known k) { burn_mma<INT8>(k); }
-KERNEL __launch_bounds__(THREADS, 1) burn_mma_fp64(const Known k) { burn_mma<FP64>(k); }
+MMA_KERNELS(mma_bf16, BF16, 2)
+MMA_KERNELS(mma_fp16, FP16, 2)
+MMA_KERNELS(mma_tf32, TF32, 2)
+MMA_KERNELS(mma_int8, INT8, 2)
+MMA_KERNELS(mma_fp64, FP64, 1)

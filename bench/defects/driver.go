@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"sync"
+
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+)
+
+// A saboteur stands between a workload and the real driver. It rewrites one
+// kernel as that is loaded, and can damage one copy.
+type saboteur struct {
+	kernel string
+	site   *site // nil leaves the kernel as it is
+
+	mu sync.Mutex
+	attempt
+}
+
+// An attempt is the state of one run of a workload.
+type attempt struct {
+	defect *defect // nil for none
+	// The defect is armed in launches that end within budget trips. Then stop is called.
+	budget, trips uint64
+	stop          func()
+	struckOnce    bool
+
+	copies, damagedCopy int // counted from 1
+}
+
+func (s *saboteur) open() (cudart.Driver, error) {
+	d, err := cudart.Open()
+	return driver{d, s}, err
+}
+
+type driver struct {
+	cudart.Driver
+	s *saboteur
+}
+
+func (d driver) Devices() ([]cudart.Device, error) {
+	devices, err := d.Driver.Devices()
+	for i := range devices {
+		devices[i] = device{devices[i], d.s}
+	}
+	return devices, err
+}
+
+type device struct {
+	cudart.Device
+	s *saboteur
+}
+
+func (d device) Open() (cudart.Context, error) {
+	c, err := d.Device.Open()
+	return gpuContext{c, d.s}, err
+}
+
+type gpuContext struct {
+	cudart.Context
+	s *saboteur
+}
+
+func (c gpuContext) Load(ptx string) (_ cudart.Module, err error) {
+	if c.s.site != nil && strings.Contains(ptx, ".entry "+c.s.kernel+"(") {
+		if ptx, err = c.s.site.rewrite(ptx); err != nil {
+			return nil, err
+		}
+	}
+	return c.Context.Load(ptx)
+}
+
+func (c gpuContext) NewStream(urgent bool) (cudart.Stream, error) {
+	inner, err := c.Context.NewStream(urgent)
+	return stream{inner, c}, err
+}
+
+type stream struct {
+	cudart.Stream
+	gpuContext gpuContext
+}
+
+func (q stream) Launch(l cudart.Launch) error {
+	s := q.gpuContext.s
+	switch l.Function.Name() {
+	case kernels.LinkCopy:
+		move := kernels.Decode[kernels.Move](l.Params)
+		return q.copied(q.Stream.Launch(l), move.Dst, move.Count*kernels.VectorBytes)
+	case s.kernel:
+		if c := s.controlFor(kernels.Decode[kernels.Fresh](l.Params)); s.site != nil {
+			l.Params = append(l.Params, kernels.Encode(c)...)
+		}
+	}
+	return q.Stream.Launch(l)
+}
+
+// onceTrips is the least length of the launch in which a defect strikes once, so that it gets that far.
+const onceTrips = 200
+
+func (s *saboteur) controlFor(launch kernels.Fresh) control {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	end, harmless := launch.FirstTrip+uint64(launch.Trips), control{Keep: ^uint64(0), SM: ^uint32(0)}
+	if end > s.budget || s.struckOnce {
+		s.stop()
+		return harmless
+	}
+	if s.trips = max(s.trips, end); s.defect == nil || s.defect.once && launch.Trips < onceTrips {
+		return harmless
+	}
+	s.struckOnce = s.defect.once
+	return s.defect.control
+}
+
+func (q stream) Copy(dst, src cudart.Ptr, size uint64) error {
+	return q.copied(q.Stream.Copy(dst, src, size), dst, size)
+}
+
+// copied counts a copy that has been queued and, if its turn has come, flips a bit of what arrived.
+func (q stream) copied(err error, dst cudart.Ptr, size uint64) error {
+	s := q.gpuContext.s
+	s.mu.Lock()
+	s.copies++
+	damaged := s.copies == s.damagedCopy
+	at := dst + cudart.Ptr(kernels.Mix(uint64(s.copies))%size)
+	s.mu.Unlock()
+	if err != nil || !damaged {
+		return err
+	}
+	b := make([]byte, 1)
+	err = errors.Join(q.Sync(), q.gpuContext.Read(b, at))
+	b[0] ^= 1
+	return errors.Join(err, q.gpuContext.Write(at, b))
+}

@@ -1,0 +1,194 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// A site is where defects are planted: one operand of every instruction with
+// one opcode, in one kernel. The kernel is compiled once for each site, with a
+// second parameter, a control, that says what the defect does there.
+type site struct {
+	opcode  string
+	operand int // by its place in the instruction; 0 is the result, but for a store
+	// long adds a test of the first source's low bits, for defects rarer than one in 2^32.
+	long bool
+}
+
+// A control is the parameter that the rewritten kernel reads. A value is struck
+// if a weighted sum of the inputs, plus Count, is at most Threshold.
+type control struct {
+	Keep, Flip uint64 // a struck value becomes value&Keep ^ Flip
+	SM         uint32
+	Thread     uint32 // or everyThread
+	Threshold  uint32
+	// Count grows by Step each time a thread gets a result at the site.
+	Count, Step uint32
+	OnlyFirst   uint32 // 1 to strike only the first register of a vector
+	LowMask     uint32 // bits of the first source that must be 0, at a long site
+	Own         [2]uint32
+	Sources     [6]uint32 // for a result only
+	_           uint32
+}
+
+const everyThread = ^uint32(0)
+
+const controlParameter = ",\n\t.param .align 8 .b8 defect[80]\n)"
+
+const prologue = `
+	.reg .b64 %dkeep, %dflip;
+	.reg .b32 %dc<15>, %dt;
+	.reg .pred %dfirst, %drest;
+	ld.param.b64 %dkeep, [defect];
+	ld.param.b64 %dflip, [defect+8];
+LOADS	setp.eq.u32 %dfirst, %dc1, 0xFFFFFFFF;
+	mov.u32 %dt, %tid.x;
+	setp.eq.or.u32 %dfirst, %dt, %dc1, %dfirst;
+	mov.u32 %dt, %smid;
+	setp.eq.and.u32 %dfirst, %dt, %dc0, %dfirst;
+	setp.eq.and.u32 %drest, %dc5, 0, %dfirst;
+`
+
+// The registers into which the prologue loads a control's words.
+const (
+	regThreshold = "%dc2"
+	regCount     = "%dc3"
+	regStep      = "%dc4"
+	regLowMask   = "%dc6"
+	firstOwn     = 7
+	firstSource  = 9
+	controlWords = 15
+)
+
+var (
+	operandPattern  = regexp.MustCompile(`\{[^}]*\}|\[[^\]]*\]|[^,\s]+`)
+	registerPattern = regexp.MustCompile(`%[a-z]+\d+`)
+	// A cap on registers would make the added ones spill.
+	registerCap = regexp.MustCompile(`(?m)^\.maxnreg \d+$`)
+)
+
+// rewrite plants the site in the PTX of one kernel. It knows nothing of the kernel but its text.
+func (s site) rewrite(ptx string) (string, error) {
+	head, body, _ := strings.Cut(ptx, "\n{\n")
+	var loads strings.Builder
+	for i := range controlWords {
+		fmt.Fprintf(&loads, "\tld.param.b32 %%dc%d, [defect+%d];\n", i, 16+4*i)
+	}
+	var out strings.Builder
+	out.WriteString(registerCap.ReplaceAllString(strings.Replace(head, "\n)", controlParameter, 1), "") + "\n{" + strings.Replace(prologue, "LOADS", loads.String(), 1))
+	found := 0
+	for line := range strings.Lines(body) {
+		if fields := strings.Fields(line); len(fields) < 2 || fields[0] != s.opcode {
+			out.WriteString(line)
+			continue
+		}
+		found++
+		_, operands, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(line), ";"), s.opcode)
+		s.plant(&block{&out}, operandPattern.FindAllString(operands, -1))
+	}
+	if found == 0 {
+		return "", fmt.Errorf("the kernel has no %s", s.opcode)
+	}
+	return out.String(), nil
+}
+
+// A block is the instructions that take the place of one.
+type block struct{ *strings.Builder }
+
+func (b *block) add(format string, args ...any) { fmt.Fprintf(b, "\t"+format+";\n", args...) }
+
+func (s site) plant(b *block, operands []string) {
+	b.WriteString("\t{\n")
+	defer b.WriteString("\t}\n")
+	b.add(".reg .b32 %%dsum, %%dhash, %%dlow, %%dhigh, %%dw32_<4>")
+	b.add(".reg .b16 %%dw16_<4>, %%dhalf")
+	b.add(".reg .b64 %%dw64_<4>")
+	b.add(".reg .pred %%dhit, %%dlong")
+	b.add("mov.b32 %%dsum, %s", regCount)
+	run := func() {
+		async := strings.HasPrefix(s.opcode, "wgmma.")
+		if async {
+			b.add("wgmma.fence.sync.aligned")
+		}
+		b.add("%s %s", s.opcode, strings.Join(operands, ", "))
+		if async { // its registers may not be touched until it has ended
+			b.add("wgmma.commit_group.sync.aligned")
+			b.add("wgmma.wait_group.sync.aligned 0")
+		}
+	}
+
+	if s.operand > 0 { // a source is struck in a copy, since other instructions may read it too
+		i := -1
+		operands[s.operand] = registerPattern.ReplaceAllStringFunc(operands[s.operand], func(register string) string {
+			i++
+			struck := fmt.Sprintf("%%dw%d_%d", width(register), i)
+			b.add("mov.b%d %s, %s", width(register), struck, register)
+			b.strike(struck, width(register), "%dfirst")
+			return struck
+		})
+		run()
+		return
+	}
+
+	weight := firstSource
+	for _, source := range operands[1:] {
+		if register := registerPattern.FindString(source); register != "" && source[0] != '[' && weight+2 <= controlWords {
+			weight += b.weigh("%dsum", "%dsum", register, width(register), weight)
+		}
+	}
+	first := "%dfirst"
+	if s.long {
+		first = "%dlong"
+		b.add("and.b32 %%dlow, %s, %s", operands[1], regLowMask)
+		b.add("setp.eq.and.u32 %%dlong, %%dlow, 0, %%dfirst")
+	}
+	run()
+	for _, register := range registerPattern.FindAllString(operands[0], -1) {
+		b.strike(register, width(register), first)
+		first = "%drest"
+	}
+	b.add("add.s32 %s, %[1]s, %s", regCount, regStep)
+}
+
+// width follows from the names that nvcc gives its registers.
+func width(register string) int {
+	switch strings.TrimRight(register, "0123456789") {
+	case "%rs":
+		return 16
+	case "%rd", "%fd":
+		return 64
+	}
+	return 32
+}
+
+// weigh sets to = from + a register's words times their weights, and returns how many weights that took.
+func (b *block) weigh(to, from, register string, width, weight int) int {
+	switch width {
+	case 16:
+		b.add("cvt.u32.u16 %%dlow, %s", register)
+	case 32:
+		b.add("mov.b32 %%dlow, %s", register)
+	case 64:
+		b.add("mov.b64 {%%dlow, %%dhigh}, %s", register)
+	}
+	b.add("mad.lo.s32 %s, %%dlow, %%dc%d, %s", to, weight, from)
+	if width < 64 {
+		return 1
+	}
+	b.add("mad.lo.s32 %s, %%dhigh, %%dc%d, %[1]s", to, weight+1)
+	return 2
+}
+
+// strike spoils a register if its value, with the sum so far, sets the defect off.
+func (b *block) strike(register string, width int, armed string) {
+	b.weigh("%dhash", "%dsum", register, width, firstOwn)
+	b.add("setp.le.and.u32 %%dhit, %%dhash, %s, %s", regThreshold, armed)
+	for _, step := range [][2]string{{"and", "%dkeep"}, {"xor", "%dflip"}} {
+		mask := map[int]string{16: "%dhalf", 32: "%dlow", 64: step[1]}[width]
+		if width < 64 {
+			b.add("cvt.u%d.u64 %s, %s", width, mask, step[1])
+		}
+		b.add("@%%dhit %s.b%d %s, %[3]s, %s", step[0], width, register, mask)
+	}
+}

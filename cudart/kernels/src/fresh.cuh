@@ -1,0 +1,162 @@
+// Fresh kernels: every trip works on new random data. All blocks get the same
+// data and must return the same digest, so the host finds a bad SM by vote.
+//
+// A trip's data depends only on the key and the trip's number, so any stretch
+// of trips can be run again. Results go into the digest as bits, and never into
+// a later trip, so an infinity or a NaN cannot hide an error that came before it.
+//
+// The vote cannot show what all SMs get wrong alike. For that, one thread hands
+// the results of its last trip to the CPU, and known.cuh has exact answers.
+#pragma once
+#include "known.cuh"
+
+// A Mask turns random bits into numbers with exponents from a chosen window.
+struct Mask {
+  u32 free, fixed;
+};
+
+// The windows for the operands of a·b + c. ranges.go chooses them.
+struct __align__(32) Range {
+  Mask a, b, c;
+};
+
+constexpr u32 RANGES = 4096, RANGE_TRIPS = 16;
+
+enum Plant : u32 { PLANT_NONE, PLANT_ODD, PLANT_ALIKE, PLANT_SPLIT };
+
+struct Fresh {
+  const Range* ranges;
+  BlockResult* results;
+  u32* sample;
+  u8* scratch;  // `bytes` for each block
+  u64 key, first_trip;
+  u32 trips, nonce;
+  u32 bytes;  // that a test of shared memory, the L2 or TMA moves in a trip
+  u32 sample_block, sample_thread;
+  Plant plant;
+  u32 plant_sms[2];
+};
+
+// One thread's random words for one trip. Each costs one instruction.
+struct Random {
+  u32 x, step;
+
+  INLINE Random(u64 key, u64 trip) {
+    const u64 bits = mix(key + (trip * THREADS + threadIdx.x) * GOLDEN);
+    x = bits, step = bits >> 32;
+  }
+  INLINE u32 next() { return x = x * 0x915F77F5u + step; }
+
+  INLINE void draw(u32& value, Mask m) { value = next() & m.free | m.fixed; }
+  INLINE void draw(float& value, Mask m) { value = __uint_as_float(next() & m.free | m.fixed); }
+  INLINE void draw(double& value, Mask m) {
+    const u32 low = next();
+    value = __hiloint2double(next() & m.free | m.fixed, low);
+  }
+  template <class T, int COUNT>
+  INLINE void draw(T (&values)[COUNT], Mask m) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) draw(values[i], m);
+  }
+  template <class Fragment, class = decltype(Fragment::r)>
+  INLINE void draw(Fragment& fragment, Mask m) {
+    draw(fragment.r, m);
+  }
+  INLINE uint4 vector(Mask m = {~0u, 0}) {
+    u32 w[4];
+    draw(w, m);
+    return {w[0], w[1], w[2], w[3]};
+  }
+};
+
+// A Trip is what a kernel gets for one trip. It puts WORDS words of results.
+template <int WORDS>
+struct Trip {
+  u64 number;
+  bool first;  // of the launch
+  Range range;
+  Random random;
+  u32 (&words)[WORDS];
+  int count;  // a constant once the kernel's loops are unrolled
+
+  INLINE void put(u32 value) { words[count++] = value; }
+  INLINE void put(int value) { put((u32)value); }
+  INLINE void put(float value) { put(__float_as_uint(value)); }
+  INLINE void put(double value) { put(__double2loint(value)), put(__double2hiint(value)); }
+  template <class T, int COUNT>
+  INLINE void put(const T (&values)[COUNT]) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) put(values[i]);
+  }
+};
+
+INLINE u32 rotate(u32 x) { return __funnelshift_l(x, x, 7); }
+
+// Any one wrong word changes the sum. Additions cost half of what multiplying
+// would, in instructions and in power that the unit under test should have.
+template <int WORDS>
+INLINE u32 fold(const u32 (&words)[WORDS]) {
+  u32 sum = 0;
+#pragma unroll
+  for (int i = 0; i < WORDS; i++) sum = (i % 8 ? sum : rotate(sum)) + words[i];
+  return sum;
+}
+
+// Spoils a result for the self-test: in mid-launch for the vote to find, or on
+// the last trip of every SM, where only the CPU can.
+INLINE void plant_in(u32& word, const Fresh& f, u32 trips_left) {
+  if (f.plant == PLANT_NONE || threadIdx.x != f.sample_thread) return;
+  const u32 sm = smid();
+  if (f.plant == PLANT_ALIKE) {
+    if (trips_left == 1) word = 0x7F75A5A5;
+  } else if (trips_left == (f.trips + 1) / 2) {
+    word ^= f.plant == PLANT_SPLIT ? sm : sm == f.plant_sms[0] || sm == f.plant_sms[1];
+  }
+}
+
+template <int WORDS, class Work>
+INLINE void fresh(const Fresh& f, Work work) {
+  __shared__ u32 block_digest[2];
+  const u32 sm_start = smid();
+  if (threadIdx.x < 2) block_digest[threadIdx.x] = 0;
+  __syncthreads();
+
+  u32 words[WORDS];
+  u64 digest = 0, number = f.first_trip;
+  u32 left = f.trips;
+#pragma unroll 1
+  do {
+    Trip<WORDS> trip{number, left == f.trips, f.ranges[number / RANGE_TRIPS % RANGES], Random(f.key, number), words, 0};
+    work(trip);
+    plant_in(words[1], f, left);
+    digest = digest * GOLDEN + fold(words);
+  } while (number++, --left);
+
+  if (blockIdx.x == f.sample_block && threadIdx.x == f.sample_thread) {
+#pragma unroll
+    for (int i = 0; i < WORDS; i++) f.sample[i] = words[i];
+  }
+  digest = mix(digest + threadIdx.x * GOLDEN);
+  atomicXor(&block_digest[0], (u32)digest), atomicXor(&block_digest[1], (u32)(digest >> 32));
+  __syncthreads();
+  if (threadIdx.x == 0) f.results[blockIdx.x] = {(u64)block_digest[1] << 32 | block_digest[0], f.nonce, 0, sm_start, smid(), 0, 0, 0};
+}
+
+// The fresh burn with both operands in registers. A trip draws B, and then for
+// each of STEPS steps draws A and adds A·B. A step's error reaches the digest
+// unless a later step rounds it away, which is why sums are kept short.
+template <class Sums, class A, class B, int STEPS, int UNROLL, class Step>
+INLINE void fresh_products(const Fresh& f, Step step) {
+  fresh<sizeof(Sums) / 4>(f, [&](auto& trip) {
+    Sums d = {};
+    B b;
+    trip.random.draw(b, trip.range.b);
+#pragma unroll UNROLL
+    for (int i = 0; i < STEPS; i++) {
+      A a;
+      trip.random.draw(a, trip.range.a);
+      step(d, a, b);
+    }
+    trip.put(d);
+  });
+}

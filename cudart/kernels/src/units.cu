@@ -1,0 +1,208 @@
+// Fresh tests of the units that every GPU has (compute_60). fresh_units.go says
+// what each must compute. They all draw their data with integer instructions,
+// so a defect there shows in several.
+#include "units.cuh"
+
+TERNARY(fma32, u32, "r", "fma.rn.f32")
+BINARY(mul32, u32, "r", "mul.rn.f32")
+BINARY(add32, u32, "r", "add.rn.f32")
+BINARY(max32, u32, "r", "max.f32")
+
+UNIT(fp32) {
+  arithmetic<u32, 4>(f, [](auto& trip, u32 a, u32 b, u32 c) {
+    const u32 product = mul32(a, b);
+    trip.put(fma32(a, b, c)), trip.put(product), trip.put(add32(product, c)), trip.put(max32(product, c));
+  });
+}
+
+TERNARY(fma64, double, "d", "fma.rn.f64")
+BINARY(mul64, double, "d", "mul.rn.f64")
+BINARY(add64, double, "d", "add.rn.f64")
+
+UNIT(fp64) {
+  arithmetic<double, 6>(f, [](auto& trip, double a, double b, double c) {
+    const double product = mul64(a, b);
+    trip.put(fma64(a, b, c)), trip.put(product), trip.put(add64(product, c));
+  });
+}
+
+TERNARY(fma16, u32, "r", "fma.rn.f16x2")
+BINARY(mul16, u32, "r", "mul.rn.f16x2")
+BINARY(add16, u32, "r", "add.rn.f16x2")
+
+UNIT(fp16) {
+  arithmetic<u32, 3>(f, [](auto& trip, u32 a, u32 b, u32 c) {
+    const u32 product = mul16(a, b);
+    trip.put(fma16(a, b, c)), trip.put(product), trip.put(add16(product, c));
+  });
+}
+
+// Nearly all random words are large, so every fourth round shifts its own down.
+INLINE u32 any_size(u32 x, u32 shift, int round) { return round % 4 == 3 ? (int)x >> (shift >> 27) : x; }
+
+TERNARY(mad_low, u32, "r", "mad.lo.u32")
+BINARY(mul_high, u32, "r", "mul.hi.u32")
+BINARY(add_words, u32, "r", "add.u32")
+BINARY(least, u32, "r", "min.u32")
+TERNARY(shift_pair, u32, "r", "shf.r.wrap.b32")
+TERNARY(pick_bytes, u32, "r", "prmt.b32")
+UNARY(count_ones, u32, "r", u32, "r", "popc.b32")
+UNARY(count_zeros, u32, "r", u32, "r", "clz.b32")
+UNARY(reverse, u32, "r", u32, "r", "brev.b32")
+
+INLINE u32 choose_bits(u32 a, u32 b, u32 c) {
+  u32 d;
+  asm volatile("lop3.b32 %0, %1, %2, %3, 0xCA;" : "=r"(d) : "r"(a), "r"(b), "r"(c));
+  return d;
+}
+
+UNIT(integer) {
+  rounds<4, 10>(f, [](auto& trip, int round) {
+    const u32 x = trip.random.next(), b = trip.random.next(), c = trip.random.next(), a = any_size(x, c, round);
+    trip.put(mad_low(a, b, c)), trip.put(mul_high(a, b)), trip.put(add_words(a, b)), trip.put(least(a, b));
+    trip.put(choose_bits(a, b, c)), trip.put(shift_pair(a, b, c)), trip.put(pick_bytes(a, b, c));
+    trip.put(count_ones(a)), trip.put(count_zeros(a)), trip.put(reverse(a));
+  });
+}
+
+UNARY(approx_ex2, u32, "r", u32, "r", "ex2.approx.ftz.f32")
+UNARY(approx_lg2, u32, "r", u32, "r", "lg2.approx.ftz.f32")
+UNARY(approx_rcp, u32, "r", u32, "r", "rcp.approx.ftz.f32")
+UNARY(approx_rsqrt, u32, "r", u32, "r", "rsqrt.approx.ftz.f32")
+UNARY(approx_sqrt, u32, "r", u32, "r", "sqrt.approx.ftz.f32")
+UNARY(approx_sin, u32, "r", u32, "r", "sin.approx.ftz.f32")
+UNARY(approx_cos, u32, "r", u32, "r", "cos.approx.ftz.f32")
+
+// The functions are approximate, but every SM must give the same bits.
+UNIT(special) {
+  rounds<6, 7>(f, [](auto& trip, int) {
+    const u32 x = trip.random.next();
+    trip.put(approx_ex2(x)), trip.put(approx_lg2(x)), trip.put(approx_rcp(x)), trip.put(approx_rsqrt(x));
+    trip.put(approx_sqrt(x)), trip.put(approx_sin(x)), trip.put(approx_cos(x));
+  });
+}
+
+UNARY(fp32_to_fp16, u16, "h", u32, "r", "cvt.rn.f16.f32")
+UNARY(fp16_to_fp32, u32, "r", u16, "h", "cvt.f32.f16")
+UNARY(fp32_to_int, u32, "r", u32, "r", "cvt.rni.s32.f32")
+UNARY(int_to_fp32, u32, "r", u32, "r", "cvt.rn.f32.s32")
+UNARY(fp64_to_fp32, u32, "r", double, "d", "cvt.rn.f32.f64")
+UNARY(fp32_to_fp64, double, "d", u32, "r", "cvt.f64.f32")
+
+// The lowest bits of an FP64 matter only when it is halfway between two FP32s
+// but for them. So every fourth round keeps just one of those bits.
+INLINE u32 near_half(u32 low, u32 choice, int round) { return round % 4 == 1 ? low & (0xF0000000 | 1 << choice % 32) : low; }
+
+UNIT(convert) {
+  rounds<4, 7>(f, [](auto& trip, int round) {
+    const u32 x = trip.random.next(), y = trip.random.next();
+    trip.put((u32)fp32_to_fp16(x)), trip.put(fp16_to_fp32(x >> 16)), trip.put(fp32_to_int(x)), trip.put(int_to_fp32(any_size(x, y, round)));
+    trip.put(fp64_to_fp32(__hiloint2double(x, near_half(y, x, round)))), trip.put(fp32_to_fp64(x));
+  });
+}
+
+#define SHUFFLE(NAME, OPCODE, BOUND)                                                       \
+  INLINE u32 NAME(u32 value, u32 lane) {                                                   \
+    u32 d;                                                                                 \
+    asm volatile(OPCODE " %0, %1, %2, " BOUND ", -1;" : "=r"(d) : "r"(value), "r"(lane)); \
+    return d;                                                                              \
+  }
+SHUFFLE(from_lane, "shfl.sync.idx.b32", "31")
+SHUFFLE(from_partner, "shfl.sync.bfly.b32", "31")
+SHUFFLE(from_below, "shfl.sync.up.b32", "0")
+SHUFFLE(from_above, "shfl.sync.down.b32", "31")
+
+UNIT(shuffle) {
+  rounds<8, 4>(f, [](auto& trip, int) {
+    const u32 value = trip.random.next(), lane = trip.random.next() >> 27;
+    trip.put(from_lane(value, lane)), trip.put(from_partner(value, lane)), trip.put(from_below(value, lane)), trip.put(from_above(value, lane));
+  });
+}
+
+// The atomics of shared memory, which are in the SM, and of global memory, which are in the L2.
+#define ATOMIC(NAME, OPCODE)                                                                 \
+  static INLINE u32 NAME(Address p, u32 value) {                                             \
+    u32 old;                                                                                 \
+    asm volatile(OPCODE " %0, [%1], %2;" : "=r"(old) : "l"(p), "r"(value) : "memory");       \
+    return old;                                                                              \
+  }
+#define ATOMICS(NAME, SPACE, OTHER)                                                                                        \
+  struct NAME {                                                                                                            \
+    typedef u64 Address;                                                                                                   \
+    ATOMIC(add, "atom." SPACE ".add.u32") ATOMIC(other, "atom." SPACE "." OTHER) ATOMIC(exchange, "atom." SPACE ".exch.b32") \
+    static INLINE u32 swap_if(Address p, u32 expected, u32 value) {                                                        \
+      u32 old;                                                                                                             \
+      asm volatile("atom." SPACE ".cas.b32 %0, [%1], %2, %3;" : "=r"(old) : "l"(p), "r"(expected), "r"(value) : "memory"); \
+      return old;                                                                                                          \
+    }                                                                                                                      \
+  }
+ATOMICS(Shared, "shared", "max.u32");
+ATOMICS(Global, "global", "add.f32");
+
+constexpr u32 ATOMIC_ROUNDS = 8;
+
+// Each thread works on words of its own, so that what an atomic returns is
+// known. The test then has all warps add to the same 32 words.
+template <class Space, class Trip>
+INLINE void atomics(Trip& trip, u64 words) {
+  u32 r[ATOMIC_ROUNDS][4];
+#pragma unroll
+  for (int round = 0; round < ATOMIC_ROUNDS; round++) {
+    const u64 own = words + 4 * (round * THREADS + threadIdx.x);
+    const u32 a = trip.random.next(), b = trip.random.next(), c = trip.random.next(), d = trip.random.next();
+    Space::exchange(own, a);
+    r[round][0] = Space::add(own, b);
+    r[round][1] = Space::swap_if(own, round % 4 ? a + b : c, c);
+    r[round][2] = Space::other(own, d);
+    r[round][3] = Space::exchange(own, 0);
+  }
+  trip.put(r);
+}
+
+UNIT(atomic) {
+  __shared__ u32 shared[(ATOMIC_ROUNDS + 1) * THREADS];
+  u32* global = (u32*)(f.scratch + (u64)blockIdx.x * f.bytes);
+  fresh<2 * (4 * ATOMIC_ROUNDS + 1)>(f, [&](auto& trip) {
+    atomics<Shared>(trip, __cvta_generic_to_shared(shared));
+    atomics<Global>(trip, __cvta_generic_to_global(global));
+
+    const u32 common = ATOMIC_ROUNDS * THREADS + threadIdx.x % 32, value = trip.random.next();
+    if (threadIdx.x < 32) shared[common] = global[common] = 0;
+    __syncthreads();
+    Shared::add(__cvta_generic_to_shared(shared + common), value), Global::add(__cvta_generic_to_global(global + common), value);
+    __threadfence();
+    __syncthreads();
+    trip.put(((volatile u32*)shared)[common]), trip.put(((volatile u32*)global)[common]);
+    __syncthreads();
+  });
+}
+
+// All the shared memory that a block may have.
+UNIT(shared) {
+  extern __shared__ uint4 dynamic_shared[];
+  write_and_read(
+      f, [](u32 i, uint4 v) { store_shared(dynamic_shared + i, v); }, [] { __syncthreads(); }, [](u32 i) { return load_shared(dynamic_shared + i); });
+}
+
+// Global memory that fits in the L2, reached past the L1. The SM that reads a
+// wrong word is the one named, though the L2 belongs to all of them.
+UNIT(l2) {
+  uint4* own = (uint4*)(f.scratch + (u64)blockIdx.x * f.bytes);
+  write_and_read(
+      f, [&](u32 i, uint4 v) { __stcg(own + i, v); }, [] { __threadfence(), __syncthreads(); }, [&](u32 i) { return __ldcg(own + i); });
+}
+
+// Keeps 224 values alive in each thread: seven eighths of an SM's registers.
+UNIT(registers) {
+  fresh<224>(f, [](auto& trip) {
+    u32 r[224];
+    trip.random.draw(r, {~0u, 0});
+    const u32 factor = trip.random.next() | 1;
+#pragma unroll 1
+    for (int round = 0; round < 4; round++) {
+#pragma unroll
+      for (int i = 0; i < 224; i++) r[i] = mad_low(r[i], factor, r[(i + 1) % 224]);
+    }
+    trip.put(r);
+  });
+}

@@ -1,0 +1,51 @@
+package workload
+
+import (
+	"slices"
+
+	"gpush/cudart/kernels"
+)
+
+// An Architecture is a row of the kernels' table, as scripts read it.
+type Architecture struct {
+	Capability   string                   `json:"capability"`
+	Name         string                   `json:"name"`
+	Confirmed    bool                     `json:"confirmed"`
+	NeedsLibrary bool                     `json:"needs_library"`
+	Burns        []string                 `json:"burns"` // "wgmma bf16", the default first
+	Units        []string                 `json:"units"`
+	PerClock     kernels.PerClock         `json:"per_clock"`
+	Floors       map[string]kernels.Floor `json:"floors"` // by kernel
+}
+
+// Architectures lists those that gpush knows.
+func Architectures() (rows []Architecture) {
+	for _, a := range kernels.Architectures() {
+		row := Architecture{Capability: a.Version(), Name: a.Name, Confirmed: a.Confirmed, NeedsLibrary: a.NeedsLibrary,
+			Burns: burnNames(a.Capability), Units: unitNames(a.Capability), PerClock: a.PerClock, Floors: map[string]kernels.Floor{}}
+		for path, floor := range a.Floors {
+			row.Floors[string(path)] = floor
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func burnNames(capability int) (names []string) {
+	for _, b := range kernels.Burns(capability) {
+		if name := string(b.Path) + " " + string(b.Precision); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func unitNames(capability int) (names []string) {
+	for _, test := range UnitTests(capability) {
+		names = append(names, test.Unit)
+	}
+	return names
+}
+
+// UnitNames lists the units of the GPUs that have them all.
+func UnitNames() []string { return unitNames(90) }
