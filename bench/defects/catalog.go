@@ -100,7 +100,7 @@ func unitInstructions(unit string) []instruction {
 		return []instruction{plain("fma.rn.bf16x2", 32, 3), plain("cvt.rn.bf16x2.f32", 32, 2)}
 	case "integer":
 		return []instruction{plain("mad.lo.u32", 32, 3), plain("mul.hi.u32", 32, 2), plain("add.u32", 32, 2), plain("min.u32", 32, 2), plain("lop3.b32", 32, 3),
-			plain("shf.r.wrap.b32", 32, 3).ignoring(3, above5), plain("prmt.b32", 32, 3).ignoring(3, 0xFFFF0000),
+			plain("shf.r.wrap.b32", 32, 3).ignoring(2, sign).ignoring(3, above5), plain("prmt.b32", 32, 3).ignoring(3, 0xFFFF0000),
 			unary("popc.b32").neverSetting(0xFFFFFFC0), unary("clz.b32").neverSetting(0xFFFFFFC0), unary("brev.b32")}
 	case "special":
 		return append(each(unary, "%s.approx.ftz.f32", "lg2", "rcp", "rsqrt", "sqrt", "sin"),

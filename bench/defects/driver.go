@@ -55,12 +55,33 @@ type device struct {
 
 func (d device) Open() (cudart.Context, error) {
 	c, err := d.Device.Open()
-	return gpuContext{c, d.s}, err
+	return gpuContext{c, d.s, map[cudart.Ptr]uint64{}, map[uint64][]cudart.Ptr{}}, err
 }
 
 type gpuContext struct {
 	cudart.Context
 	s *saboteur
+	// Small buffers are kept for the next attempt, since freeing them takes the driver longer than the attempt does.
+	sizes map[cudart.Ptr]uint64
+	spare map[uint64][]cudart.Ptr
+}
+
+func (c gpuContext) Alloc(size uint64) (cudart.Ptr, error) {
+	if spare := c.spare[size]; len(spare) > 0 {
+		c.spare[size] = spare[1:]
+		return spare[0], nil
+	}
+	p, err := c.Context.Alloc(size)
+	c.sizes[p] = size
+	return p, err
+}
+
+func (c gpuContext) Free(p cudart.Ptr) error {
+	if size := c.sizes[p]; size < 64<<20 {
+		c.spare[size] = append(c.spare[size], p)
+		return nil
+	}
+	return c.Context.Free(p)
 }
 
 func (c gpuContext) Load(ptx string) (_ cudart.Module, err error) {

@@ -19,9 +19,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"time"
 
 	"gpush/cudart"
+	"gpush/cudart/kernels"
 	"gpush/internal/workload"
 )
 
@@ -42,7 +44,7 @@ func main() {
 	s := scorer{log: io.Discard, score: score{classes: map[string]*tally{}}}
 	only := flag.String("only", "", "score only the kernels that match this `pattern`; also copies and sdc")
 	flag.IntVar(&s.rarest, "rarest", 32, "plant no defect rarer than one input in 2^`k`")
-	flag.DurationVar(&s.longest, "longest", 3*time.Second, "give no defect more of the burn-in's time than this")
+	flag.DurationVar(&s.longest, "longest", 10*time.Second, "give no defect more of the burn-in's time than this")
 	seed := flag.Uint64("seed", 1, "of the defects, and of the data")
 	log := flag.String("log", "", "write a line for each defect to this `file`")
 	flag.Parse()
@@ -87,8 +89,12 @@ func (s *scorer) run() error {
 	fmt.Printf("%s, %d SMs\n%-22s %9s %12s %8s %8s %9s\n", devices[0].Name(), traits.SMs, "kernel", "share", "trips/s", "planted", "caught", "slowest")
 
 	for _, t := range targets(traits.Capability) {
-		// A burn that the H100's burn-in does not use gets the share of a lesser precision.
-		share := min(cmp.Or(burnin[t.Name], burnin["fresh_wgmma_fp16"]), s.longest)
+		// A burn that an H100's burn-in does not use gets the share that it has where it is used.
+		like := "fresh_wgmma_fp16"
+		if slices.ContainsFunc(kernels.Architectures(), func(a kernels.Architecture) bool { return kernels.Burns(a.Capability)[0].Fresh().Name == t.Name }) {
+			like = "fresh_wgmma_bf16"
+		}
+		share := min(cmp.Or(burnin[t.Name], burnin[like]), s.longest)
 		if s.only.MatchString(t.Name) {
 			err = errors.Join(err, s.kernel(t, share))
 		}
@@ -123,9 +129,14 @@ func (s *scorer) kernel(t target, share time.Duration) error {
 		return err
 	}
 	own := score{classes: map[string]*tally{}}
+	rarest := s.rarest
+	if t.Module == kernels.VoltaModule { // newer GPUs have no such instruction, and imitate it at a tenth of a V100's speed
+		rarest = min(rarest, promised-4)
+	}
 	for _, in := range t.instructions {
 		for _, o := range in.operands {
-			defects := in.defects(o, s.rarest, s.sms, s.random)
+			defects := in.defects(o, rarest, s.sms, s.random)
+			rarest = min(rarest, promised) // one rarer defect for each kernel, since it may take all of the share
 			if len(defects) == 0 {
 				continue
 			}

@@ -37,11 +37,10 @@ const everyThread = ^uint32(0)
 const controlParameter = ",\n\t.param .align 8 .b8 defect[80]\n)"
 
 const prologue = `
-	.reg .b64 %dkeep, %dflip;
-	.reg .b32 %dc<15>, %dt;
+	.reg .b64 %dkeep64, %dflip64;
+	.reg .b32 %dc<15>, %dt, %dkeep32, %dflip32;
+	.reg .b16 %dkeep16, %dflip16;
 	.reg .pred %dfirst, %drest;
-	ld.param.b64 %dkeep, [defect];
-	ld.param.b64 %dflip, [defect+8];
 LOADS	setp.eq.u32 %dfirst, %dc1, 0xFFFFFFFF;
 	mov.u32 %dt, %tid.x;
 	setp.eq.or.u32 %dfirst, %dt, %dc1, %dfirst;
@@ -72,6 +71,9 @@ var (
 func (s site) rewrite(ptx string) (string, error) {
 	head, body, _ := strings.Cut(ptx, "\n{\n")
 	var loads strings.Builder
+	for _, width := range []int{16, 32, 64} {
+		fmt.Fprintf(&loads, "\tld.param.b%d %%dkeep%[1]d, [defect];\n\tld.param.b%[1]d %%dflip%[1]d, [defect+8];\n", width)
+	}
 	for i := range controlWords {
 		fmt.Fprintf(&loads, "\tld.param.b32 %%dc%d, [defect+%d];\n", i, 16+4*i)
 	}
@@ -102,7 +104,7 @@ func (s site) plant(b *block, operands []string) {
 	b.WriteString("\t{\n")
 	defer b.WriteString("\t}\n")
 	b.add(".reg .b32 %%dsum, %%dhash, %%dlow, %%dhigh, %%dw32_<4>")
-	b.add(".reg .b16 %%dw16_<4>, %%dhalf")
+	b.add(".reg .b16 %%dw16_<4>")
 	b.add(".reg .b64 %%dw64_<4>")
 	b.add(".reg .pred %%dhit, %%dlong")
 	b.add("mov.b32 %%dsum, %s", regCount)
@@ -167,10 +169,10 @@ func (b *block) weigh(to, from, register string, width, weight int) int {
 	switch width {
 	case 16:
 		b.add("cvt.u32.u16 %%dlow, %s", register)
-	case 32:
-		b.add("mov.b32 %%dlow, %s", register)
 	case 64:
 		b.add("mov.b64 {%%dlow, %%dhigh}, %s", register)
+	default:
+		b.add("mov.b32 %%dlow, %s", register)
 	}
 	b.add("mad.lo.s32 %s, %%dlow, %%dc%d, %s", to, weight, from)
 	if width < 64 {
@@ -184,11 +186,10 @@ func (b *block) weigh(to, from, register string, width, weight int) int {
 func (b *block) strike(register string, width int, armed string) {
 	b.weigh("%dhash", "%dsum", register, width, firstOwn)
 	b.add("setp.le.and.u32 %%dhit, %%dhash, %s, %s", regThreshold, armed)
-	for _, step := range [][2]string{{"and", "%dkeep"}, {"xor", "%dflip"}} {
-		mask := map[int]string{16: "%dhalf", 32: "%dlow", 64: step[1]}[width]
-		if width < 64 {
-			b.add("cvt.u%d.u64 %s, %s", width, mask, step[1])
-		}
-		b.add("@%%dhit %s.b%d %s, %[3]s, %s", step[0], width, register, mask)
+	if width == 32 { // in one instruction, since wgmma's thousands of them take long to compile
+		b.add("@%%dhit lop3.b32 %s, %[1]s, %%dkeep32, %%dflip32, 0x6A", register)
+		return
 	}
+	b.add("@%%dhit and.b%d %s, %[2]s, %%dkeep%[1]d", width, register)
+	b.add("@%%dhit xor.b%d %s, %[2]s, %%dflip%[1]d", width, register)
 }

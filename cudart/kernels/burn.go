@@ -42,6 +42,14 @@ func Burns(capability int) []Burn {
 	for _, m := range ArchitectureOf(capability).Modules {
 		burns = append(burns, slices.DeleteFunc(AllBurns(), func(b Burn) bool { return b.Module != m })...)
 	}
+	rank := func(b Burn) int {
+		n := 2 * slices.Index([]Path{WGMMA, MMA, FMA}, b.Path)
+		if b.Precision == FP64 { // last on its path
+			n++
+		}
+		return n
+	}
+	slices.SortStableFunc(burns, func(a, b Burn) int { return rank(a) - rank(b) })
 	return burns
 }
 

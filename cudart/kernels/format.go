@@ -9,8 +9,9 @@ import (
 // many bits of exponent and of fraction.
 type format struct{ exponent, fraction int }
 
-func (f format) bits() int { return 1 + f.exponent + f.fraction }
-func (f format) bias() int { return 1<<(f.exponent-1) - 1 }
+func (f format) bits() int  { return 1 + f.exponent + f.fraction }
+func (f format) bytes() int { return f.bits() / 8 }
+func (f format) bias() int  { return 1<<(f.exponent-1) - 1 }
 
 // nonFinite has the bits that are all set in an infinity or a NaN. E4M3 has no
 // infinity, and only its last value is NaN.
@@ -84,11 +85,11 @@ func (f format) spacing(x float64) float64 {
 func (f format) append(b []byte, x float64) []byte {
 	var word [8]byte
 	binary.LittleEndian.PutUint64(word[:], f.encode(x))
-	return append(b, word[:f.bits()/8]...)
+	return append(b, word[:f.bytes()]...)
 }
 
 func (f format) read(b []byte) float64 {
 	var word [8]byte
-	copy(word[:], b[:f.bits()/8])
+	copy(word[:], b[:f.bytes()])
 	return f.value(binary.LittleEndian.Uint64(word[:]))
 }

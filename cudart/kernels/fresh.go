@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 
 	"gpush/cudart"
 )
@@ -83,8 +84,8 @@ func (t Test) Footprint(r Room) Footprint {
 	return t.footprint(r)
 }
 
-// Answers returns what the sample of a launch must hold. For a burn that is a
-// few of the thread's sums, since each takes hundreds of products.
+// Answers returns what the sample of a launch must hold. For a burn that is
+// two of the thread's sums, since each takes hundreds of products.
 func (t Test) Answers(f Fresh) []Answer {
 	last := f.FirstTrip + uint64(f.Trips) - 1
 	s := sampledTrip{key: f.Key, number: last, thread: int(f.SampleThread), bytes: int(f.Bytes), Range: t.rangeAt(f.Key, last/rangeTrips%rangeCount)}
@@ -147,7 +148,7 @@ func (s *sampledTrip) words(words ...uint32) {
 
 func (s *sampledTrip) near(f format, want, tolerance float64) {
 	s.answers = append(s.answers, Answer{s.offset, f, want, tolerance})
-	s.offset += f.bits() / 8
+	s.offset += f.bytes()
 }
 
 // rounded expects the numbers of the format that are nearest to the exact values.
@@ -164,12 +165,17 @@ func (s *sampledTrip) skip(bytes int) { s.offset += bytes }
 type random struct{ x, step uint32 }
 
 func newRandom(key, trip uint64, thread int) *random {
-	bits := Mix(key + (trip*Threads+uint64(thread))*golden)
-	return &random{uint32(bits), uint32(bits >> 32)}
+	x := Mix(key + (trip*Threads+uint64(thread))*golden)
+	return &random{uint32(x), uint32(x >> 32)}
+}
+
+func (r *random) advance() uint32 {
+	r.x = r.x*0x915F77F5 + r.step
+	return r.x
 }
 
 func (r *random) next() uint32 {
-	r.x = r.x*0x915F77F5 + r.step
+	r.x = bits.RotateLeft32(r.advance(), 7)
 	return r.x
 }
 
@@ -193,6 +199,18 @@ func (r *random) registers(p Precision, m Mask, count int) []uint64 {
 		}
 	}
 	return registers
+}
+
+// stir gives the registers new values, by flipping the same random bits in each.
+func (r *random) stir(p Precision, m Mask, registers []uint64) {
+	word := r.advance()
+	flipped := uint64(word & m.Free)
+	if p == FP64 {
+		flipped = flipped<<32 | uint64(bits.RotateLeft32(word, 7))
+	}
+	for i := range registers {
+		registers[i] ^= flipped
+	}
 }
 
 // perRegister is how many operands a register holds.

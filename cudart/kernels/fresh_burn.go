@@ -6,19 +6,18 @@ import (
 )
 
 // A layout says how a fresh burn spreads its products over threads. In each of
-// its steps a thread draws aRegisters of A, and adds depth products to each of its sums.
+// its steps a thread stirs its registers of A, and adds depth products to each of its sums.
 type layout struct {
 	sums, steps, depth     int
 	aRegisters, bRegisters int
+	stirB                  bool
+	tripsPerB              uint64 // if B is in shared memory, and outlasts a trip
 	// pairs calls f for each pair of registers whose products a step adds to a sum.
 	pairs func(thread, sum, step int, f func(a, b register))
 }
 
-// A register is one of those that a thread draws, counted in each step for A and in each trip for B.
+// A register is one of those that a thread draws, of A or of B.
 type register struct{ thread, index int }
-
-// wgmmaTripsPerB is how long the B in shared memory lasts.
-const wgmmaTripsPerB = 4
 
 func (b Burn) layout() layout {
 	switch {
@@ -32,20 +31,28 @@ func (b Burn) layout() layout {
 	case b.Module == VoltaModule:
 		return layout{sums: 64, steps: 32, depth: 4, aRegisters: 4, bRegisters: 8, pairs: voltaPairs}
 	case b.Path == WGMMA:
-		return layout{sums: 128, steps: 12, depth: 32 / b.Precision.Size(), aRegisters: 4, bRegisters: 64, pairs: wgmmaPairs}
+		l := layout{sums: 128, steps: 12, depth: 32 / b.Precision.Size(), aRegisters: 4, bRegisters: 64, tripsPerB: 4, pairs: wgmmaPairs}
+		if b.Precision == BF16 {
+			l.tripsPerB = 16
+		}
+		return l
 	case b.Precision == FP64:
-		return layout{sums: 64, steps: 12, depth: 4, aRegisters: 4, bRegisters: 8, pairs: mmaPairs(1)}
+		return layout{sums: 64, steps: 48, depth: 4, aRegisters: 4, bRegisters: 8, stirB: true, pairs: mmaPairs(8, 1)}
 	}
-	return layout{sums: 64, steps: 12, depth: 32 / b.Precision.Size(), aRegisters: 8, bRegisters: 16, pairs: mmaPairs(2)}
+	l := layout{sums: 64, steps: 24, depth: 32 / b.Precision.Size(), aRegisters: 4, bRegisters: 32, pairs: mmaPairs(16, 2)}
+	if b.Precision == BF16 {
+		l.steps = 96
+	}
+	return l
 }
 
-// mmaPairs is for a warp's 2×8 tiles of 16×8. Four lanes share a row of A or a
-// column of B, and each has so many registers of it.
-func mmaPairs(perLane int) func(int, int, int, func(a, b register)) {
+// mmaPairs is for a warp's 16 tiles of 16×8, in so many columns. Four lanes share
+// a row of A or a column of B, and each has perLane registers of it.
+func mmaPairs(columns, perLane int) func(int, int, int, func(a, b register)) {
 	return func(thread, sum, _ int, f func(a, b register)) {
-		column := thread%4*2 + sum%2
+		tile, column := sum/4, thread%4*2+sum%2
 		for k := range 4 * perLane {
-			f(register{thread&^3 + k%4, sum/32*2*perLane + k/4*2 + sum/2%2}, register{thread&^31 + 4*column + k%4, sum/4%8*perLane + k/4})
+			f(register{thread&^3 + k%4, tile/columns*2*perLane + k/4*2 + sum/2%2}, register{thread&^31 + 4*column + k%4, tile%columns*perLane + k/4})
 		}
 	}
 }
@@ -79,66 +86,76 @@ func (b Burn) Fresh() Test {
 		t.footprint = func(Room) Footprint { return Footprint{Shared: 2*BurnColumns*burnRowBytes + 1024} }
 	}
 	t.answers = func(s *sampledTrip) {
-		sums := sampledSums{Burn: b, layout: l, trip: s, a: map[int][]uint64{}, b: map[int][]uint64{}}
-		for _, sum := range []int{0, 1, int(Mix(s.number) % uint64(l.sums))} {
-			sums.expect(sum)
+		for _, sum := range []int{PlantedWord * 4 / b.sums().bytes(), int(Mix(s.number) % uint64(l.sums))} {
+			b.expect(s, l, sum)
 		}
 	}
 	return t
 }
 
-// sampledSums derives sums of the sampled thread.
-type sampledSums struct {
-	Burn
-	layout
-	trip *sampledTrip
-	a, b map[int][]uint64 // by thread
+// sums is the format of the burn's sums, unless they are integers.
+func (b Burn) sums() format {
+	if b.Precision == FP64 {
+		return FP64.format()
+	}
+	return FP32.format()
 }
 
-// draw repeats a thread's draws for the trip.
-func (s *sampledSums) draw(thread int) {
-	if s.a[thread] != nil {
-		return
+// A drawing repeats one thread's draws, a step at a time.
+type drawing struct {
+	random *random
+	steps  int
+	a, b   []uint64
+}
+
+func (d *drawing) reach(step int, s *sampledTrip, p Precision, l *layout, thread int) *drawing {
+	if d.random == nil {
+		d.random = s.random(thread)
+		forB := d.random
+		if l.tripsPerB > 0 {
+			forB = newRandom(^s.key, s.number/l.tripsPerB, thread)
+		}
+		d.b = forB.registers(p, s.B, l.bRegisters)
+		d.a = d.random.registers(p, s.A, l.aRegisters)
 	}
-	forA := s.trip.random(thread)
-	forB := forA
-	if s.Path == WGMMA {
-		forB = newRandom(^s.trip.key, s.trip.number/wgmmaTripsPerB, thread)
+	for ; d.steps <= step; d.steps++ {
+		if d.random.stir(p, s.A, d.a); l.stirB {
+			d.random.stir(p, s.B, d.b)
+		}
 	}
-	s.b[thread] = forB.registers(s.Precision, s.trip.B, s.bRegisters)
-	s.a[thread] = forA.registers(s.Precision, s.trip.A, s.aRegisters*s.steps)
+	return d
 }
 
 // expect adds the answer for one sum. Tensor cores do not round as IEEE 754
 // says, and differ by architecture. All of them align a step's terms to the
 // largest and cut off the rest, so each term may lose a unit in the last place
 // of that largest one. The tolerance is twice the most that this can add up to.
-func (s *sampledSums) expect(sum int) {
-	p, sums, kept := s.Precision, FP32.format(), 23
+func (b Burn) expect(s *sampledTrip, l layout, sum int) {
+	p, sums, kept := b.Precision, b.sums(), 23
 	switch p {
 	case FP64:
-		sums, kept = FP64.format(), 51 // the CPU's own sum rounds too
+		kept = 51 // the CPU's own sum rounds too
 	case FP8: // Ada and Hopper keep 13 bits of fraction
 		kept = 13
 	}
 	least := p.format().leastNormal() // a subnormal operand is aligned as if it were this large
+	var threads [Threads]drawing
 	var total, tolerance float64
-	for step := range s.steps {
+	for step := range l.steps {
 		size := math.Abs(total) + tolerance
-		s.pairs(s.trip.thread, sum, step, func(a, b register) {
-			s.draw(a.thread)
-			s.draw(b.thread)
-			ofA, ofB := s.a[a.thread][step*s.aRegisters+a.index], s.b[b.thread][b.index]
+		l.pairs(s.thread, sum, step, func(a, b register) {
+			ofA := threads[a.thread].reach(step, s, p, &l, a.thread).a[a.index]
+			ofB := threads[b.thread].reach(step, s, p, &l, b.thread).b[b.index]
 			for i := range p.perRegister() {
 				x, y := p.element(ofA, i), p.element(ofB, i)
 				total, size = total+x*y, size+max(math.Abs(x), least)*max(math.Abs(y), least)
 			}
 		})
-		tolerance += float64(s.depth+2) * (size*powerOfTwo(1-kept) + sums.leastNormal())
+		tolerance += float64(l.depth+2) * (size*powerOfTwo(1-kept) + sums.leastNormal())
 	}
-	if s.trip.offset = sum * sums.bits() / 8; p == INT8 {
-		s.trip.words(uint32(int32(total)))
+	if s.offset = sum * sums.bytes(); p == INT8 {
+		s.words(uint32(int32(total)))
 	} else {
-		s.trip.near(sums, total, tolerance)
+		s.near(sums, total, tolerance)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -200,5 +201,33 @@ func TestArchitecturesRunWhatTheyReport(t *testing.T) {
 				t.Errorf("%s has no %s instruction on %s (%v)", b.Name, want, a.Version(), err)
 			}
 		}
+	}
+}
+
+func TestEachPathHasItsDefaultPrecision(t *testing.T) {
+	for _, c := range []struct {
+		capability int
+		path       Path
+		want       string
+	}{
+		{90, WGMMA, "burn_wgmma_bf16"}, {90, MMA, "burn_mma_bf16"}, {90, FMA, "burn_fma_fp32"}, {100, MMA, "burn_mma_bf16"},
+		{70, MMA, "burn_volta_fp16"}, {72, MMA, "burn_volta_fp16"}, {75, MMA, "burn_turing_fp16"}, {61, FMA, "burn_fma_fp32"},
+	} {
+		burns := Burns(c.capability)
+		if i := slices.IndexFunc(burns, func(b Burn) bool { return b.Path == c.path }); i < 0 || burns[i].Name != c.want {
+			t.Errorf("capability %d has %v, want %s first on %s", c.capability, burns, c.want, c.path)
+		}
+	}
+}
+
+// A defect may need any combination of its operands' lowest bits.
+func TestSuccessiveWordsHaveIndependentLowBits(t *testing.T) {
+	seen := map[[3]uint32]bool{}
+	for trip := range uint64(2000) {
+		r := newRandom(1, trip, 0)
+		seen[[3]uint32{r.next() & 3, r.next() & 3, r.next() & 3}] = true
+	}
+	if len(seen) != 64 {
+		t.Errorf("three words have only %d of the 64 combinations of their two lowest bits", len(seen))
 	}
 }

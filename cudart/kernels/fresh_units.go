@@ -13,7 +13,7 @@ func UnitTests(capability int) []Test {
 	tests := []Test{
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "fp32", operands: FP32, answers: rounds(12, arithmetic(FP32))},
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "fp64", operands: FP64, answers: rounds(8, arithmetic(FP64))},
-		{Kernel: Kernel{Module: UnitsModule}, Unit: "integer", answers: rounds(4, integerRound)},
+		{Kernel: Kernel{Module: UnitsModule}, Unit: "integer", Turns: 2, answers: rounds(4, integerRound)},
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "special", answers: rounds(6, specialRound)},
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "shared", answers: writtenAndRead,
 			footprint: func(r Room) Footprint { return Footprint{Bytes: r.SharedBytes - own, Shared: r.SharedBytes - own} }},
@@ -22,12 +22,12 @@ func UnitTests(capability int) []Test {
 		{Kernel: Kernel{Module: Units80Module}, Unit: "bf16", operands: BF16, answers: rounds(24, bf16Round)},
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "convert", answers: rounds(4, convertRound)},
 		{Kernel: Kernel{Module: Units90Module}, Unit: "fp8", answers: rounds(12, fp8Round)},
-		{Kernel: Kernel{Module: UnitsModule}, Unit: "atomic", Turns: 3, answers: atomicTrip,
-			footprint: func(Room) Footprint { return Footprint{Bytes: 4 * (atomicRounds + 1) * Threads, Scratch: true} }},
+		{Kernel: Kernel{Module: UnitsModule}, Unit: "atomic", Turns: 4, answers: atomicTrip,
+			footprint: func(Room) Footprint { return Footprint{Bytes: 4 * (Threads + 32), Scratch: true} }},
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "shuffle", answers: shuffleTrip},
 		{Kernel: Kernel{Module: Units75Module}, Unit: "ldmatrix", answers: ldmatrixTrip},
 		// Half of the L2, since a GPU whose L2 has two halves keeps some lines in both.
-		{Kernel: Kernel{Module: UnitsModule}, Unit: "l2", Turns: 2, answers: writtenAndRead,
+		{Kernel: Kernel{Module: UnitsModule}, Unit: "l2", answers: writtenAndRead,
 			footprint: func(r Room) Footprint { return Footprint{Bytes: max(r.L2Bytes/2/r.SMs&^4095, 4096), Scratch: true} }},
 		{Kernel: Kernel{Module: Units90Module}, Unit: "tma", Turns: 2, answers: writtenAndRead,
 			footprint: func(Room) Footprint { return Footprint{Bytes: 48 << 10, Shared: 96 << 10, Scratch: true} }},
@@ -182,28 +182,34 @@ func shuffleTrip(s *sampledTrip) {
 	}
 }
 
-const atomicRounds = 8
-
 func atomicTrip(s *sampledTrip) {
+	const passes, rounds = 8, 8
 	r, f := s.random(s.thread), FP32.format()
+	r.next()
 	for _, global := range []bool{false, true} {
-		for round := range atomicRounds {
+		r.words((passes - 1) * (1 + 4*rounds))
+		s.words(r.next())
+		for round := range rounds {
 			a, b, c, d := r.next(), r.next(), r.next(), r.next()
 			held := c
 			if round%4 == 0 {
 				held = a + b
 			}
-			if s.words(a, a+b, held); global {
+			// What the last of a round's atomics leaves, the first of the next returns.
+			switch s.words(a, a+b, held); {
+			case round == rounds-1:
+				s.skip(4) // the sum of the earlier passes
+			case global:
 				sum := flushed(fp32Of(held)) + flushed(fp32Of(d))
 				s.near(f, sum, f.spacing(sum)/2+2*f.leastNormal())
-			} else {
+			default:
 				s.words(max(held, d))
 			}
 		}
 	}
 	var sum uint32
 	for thread := s.thread % 32; thread < Threads; thread += 32 {
-		sum += s.random(thread).words(8*atomicRounds + 1)[8*atomicRounds]
+		sum += s.random(thread).next()
 	}
 	s.words(sum, sum)
 }

@@ -13,7 +13,7 @@ const (
 	MemDisturb  = "mem_disturb" // writes a Modulo pattern, but not the lines that it sets apart
 	MemVerify   = "mem_verify"
 	MemRewrite  = "mem_rewrite"  // verifies one pattern and writes the next
-	DeepRewrite = "deep_rewrite" // the same, for an SM on which a burn leaves room for one block
+	DeepRewrite = "deep_rewrite" // the same beside a burn, for Address and Stride and multiples of 256 KiB
 	MemCopy     = "mem_copy"
 	WideCopy    = "wide_copy"
 	LinkCopy    = "link_copy" // from a grid of any size
@@ -48,6 +48,7 @@ const (
 	AddressBit                    // all ones where bit Arg of the offset is set
 	Modulo                        // Seed on line Arg of each twenty 64-byte lines, its complement on the rest
 	Ramp                          // whole FP64 numbers, times Seed
+	Stride                        // Seed plus a large multiple of the offset: nearly as varied as Random, and cheaper
 )
 
 // A Pattern gives each 64-bit word of a range its value.
@@ -87,6 +88,8 @@ func (p Pattern) Word(offset uint64) uint64 {
 		if !p.SetsApart(offset) {
 			x = ^x
 		}
+	case Stride:
+		x += offset * golden
 	case Ramp:
 		x = math.Float64bits(float64(offset/8&0xFFFFF+1) * float64(uint32(x)))
 	}

@@ -67,6 +67,8 @@ func (t Test) rangeAt(key, index uint64) Range {
 	switch {
 	case index%8 >= 6:
 		w.span = min(c.between(4, 6), f.exponent)
+	case index%8 > 0 && f == sums: // the lowest bit of a term shows only if the term is near the sum
+		w.span = 2
 	case index%8 > 0:
 		w.span = min(3, f.exponent-2)
 	}

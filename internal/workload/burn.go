@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strings"
 	"time"
 
@@ -99,11 +98,6 @@ func (b Burn) Run(s *Session, r *BurnResult) error {
 	r.Floor, r.FloorConfirmed, r.NeedsLibrary = q.floor(kernel.Path), architecture.Confirmed, architecture.NeedsLibrary
 	r.SMCount, r.SMsSeen, r.Faults, r.Pulses = q.SMs, len(run.load.seen), run.load.faults.list(), run.pulses
 	return cmp.Or(run.load.covered(), trafficErr, plausible(r.TFLOPS, r.PeakTFLOPS, "TFLOP/s"))
-}
-
-// besidePatterns are those that only rewrite memory. The other kernels are slow in the little room that a burn leaves.
-func besidePatterns() []string {
-	return slices.DeleteFunc(MemoryPatterns(), func(name string) bool { return name == blockMove || name == modulo20 || name == BitFade })
 }
 
 func (b Burn) choose(t Traits) (kernels.Burn, error) {

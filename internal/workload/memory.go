@@ -175,6 +175,9 @@ func (m *memoryRun) runAll(runs []*patternRun) {
 
 // put writes p, and in the same sweep verifies what it replaces.
 func (m *memoryRun) put(p kernels.Pattern, direction uint32) {
+	if m.beside && p.Kind == kernels.Random {
+		p.Kind = kernels.Stride
+	}
 	if m.held == nil {
 		m.step(1, func(r region) { m.fill(r, p) })
 	} else {

@@ -16,11 +16,8 @@ type memoryPattern struct {
 // BitFade is the pattern that waits, and so runs only when asked for.
 const BitFade = "bit_fade"
 
-// The patterns that have kernels of their own.
-const (
-	blockMove = "block_move"
-	modulo20  = "modulo20"
-)
+// besidePatterns are those that stay fast in the little room that a burn leaves.
+func besidePatterns() []string { return []string{"address", "random", "inversions_random"} }
 
 func memoryPatterns() []memoryPattern {
 	fixed := func(n int) func(uint64) int { return func(uint64) int { return n } }
@@ -47,8 +44,8 @@ func memoryPatterns() []memoryPattern {
 		{"walking_address", addressBits, func(m *memoryRun, variant int, _ uint64) {
 			m.put(kernels.Pattern{Kind: kernels.AddressBit, Arg: uint32(addressBits(m.size) + 2 - variant)}, ascend)
 		}},
-		{blockMove, fixed(2), (*memoryRun).blockMove},
-		{modulo20, fixed(20), func(m *memoryRun, line int, seed uint64) {
+		{"block_move", fixed(2), (*memoryRun).blockMove},
+		{"modulo20", fixed(20), func(m *memoryRun, line int, seed uint64) {
 			m.put(constant(seed), ascend)
 			m.disturb(kernels.Pattern{Kind: kernels.Modulo, Arg: uint32(line), Seed: seed})
 		}},

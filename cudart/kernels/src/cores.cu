@@ -1,8 +1,5 @@
 // The burn on FMA, and known answers from each unit that every GPU has (compute_60).
 #include "fresh.cuh"
-#ifndef FMA_UNROLL
-#define FMA_UNROLL 4
-#endif
 
 // Each thread holds 8×8 of D, and one column of the operands.
 template <class T>
@@ -40,7 +37,7 @@ KERNEL __launch_bounds__(THREADS, 1) burn_fma_fp64(const Known k) { burn_fma<dou
 // lowers the rate. Hence one new number for COLUMNS products, and long sums.
 template <class T, int COLUMNS, int STEPS>
 INLINE void fresh_fma(const Fresh& f) {
-  fresh_products<T[COLUMNS], T, T[COLUMNS], STEPS, FMA_UNROLL>(f, [](auto& d, T a, auto& b) {
+  fresh_products<T[COLUMNS], T, T[COLUMNS], STEPS, 8>(f, [](auto& d, T a, auto& b) {
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++) d[j] = fma(a, b[j], d[j]);
   });

@@ -4,4 +4,4 @@
 
 MMA_OP(FP8, float, "+f", "m16n8k32.row.col.f32.e4m3.e4m3.f32");
 
-MMA_KERNELS(mma_fp8, FP8, 2)
+MMA_KERNELS(mma_fp8, FP8, 2, 24)

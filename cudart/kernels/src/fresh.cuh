@@ -37,7 +37,36 @@ struct Fresh {
   u32 plant_sms[2];
 };
 
-// One thread's random words for one trip. Each costs one instruction.
+INLINE u32 rotate(u32 x) { return __funnelshift_l(x, x, 7); }
+
+// Replaces each word of an operand, which is a register, an array or a fragment.
+// A mask is for every word but the lower one of a double.
+template <class Change>
+INLINE void each_word(u32& value, Change change) {
+  value = change(value, true);
+}
+template <class Change>
+INLINE void each_word(float& value, Change change) {
+  value = __uint_as_float(change(__float_as_uint(value), true));
+}
+template <class Change>
+INLINE void each_word(double& value, Change change) {
+  const u32 low = change(__double2loint(value), false);
+  value = __hiloint2double(change(__double2hiint(value), true), low);
+}
+template <class Fragment, class Change, class = decltype(Fragment::r)>
+INLINE void each_word(Fragment& fragment, Change change);
+template <class T, int COUNT, class Change>
+INLINE void each_word(T (&values)[COUNT], Change change) {
+#pragma unroll
+  for (int i = 0; i < COUNT; i++) each_word(values[i], change);
+}
+template <class Fragment, class Change, class>
+INLINE void each_word(Fragment& fragment, Change change) {
+  each_word(fragment.r, change);
+}
+
+// One thread's random words for one trip.
 struct Random {
   u32 x, step;
 
@@ -45,25 +74,25 @@ struct Random {
     const u64 bits = mix(key + (trip * THREADS + threadIdx.x) * GOLDEN);
     x = bits, step = bits >> 32;
   }
-  INLINE u32 next() { return x = x * 0x915F77F5u + step; }
+  INLINE u32 advance() { return x = x * 0x915F77F5u + step; }
+  // Without the rotation, the lowest bit of every other word would be the same.
+  INLINE u32 next() { return x = rotate(advance()); }
 
-  INLINE void draw(u32& value, Mask m) { value = next() & m.free | m.fixed; }
-  INLINE void draw(float& value, Mask m) { value = __uint_as_float(next() & m.free | m.fixed); }
-  INLINE void draw(double& value, Mask m) {
-    const u32 low = next();
-    value = __hiloint2double(next() & m.free | m.fixed, low);
+  // Gives each register of an operand a random value within the mask.
+  template <class Operand>
+  INLINE void draw(Operand& operand, Mask m) {
+    each_word(operand, [&](u32, bool masked) { return masked ? next() & m.free | m.fixed : next(); });
   }
-  template <class T, int COUNT>
-  INLINE void draw(T (&values)[COUNT], Mask m) {
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) draw(values[i], m);
+
+  // Gives them new values at a fraction of the cost, by flipping the same random bits in each.
+  template <class Operand>
+  INLINE void stir(Operand& operand, Mask m) {
+    const u32 bits = advance();
+    each_word(operand, [&](u32 word, bool masked) { return word ^ (masked ? bits & m.free : rotate(bits)); });
   }
-  template <class Fragment, class = decltype(Fragment::r)>
-  INLINE void draw(Fragment& fragment, Mask m) {
-    draw(fragment.r, m);
-  }
+
   INLINE uint4 vector(Mask m = {~0u, 0}) {
-    u32 w[4];
+    u32 w[4] = {};
     draw(w, m);
     return {w[0], w[1], w[2], w[3]};
   }
@@ -89,8 +118,6 @@ struct Trip {
     for (int i = 0; i < COUNT; i++) put(values[i]);
   }
 };
-
-INLINE u32 rotate(u32 x) { return __funnelshift_l(x, x, 7); }
 
 // Any one wrong word changes the sum. Additions cost half of what multiplying
 // would, in instructions and in power that the unit under test should have.
@@ -142,19 +169,20 @@ INLINE void fresh(const Fresh& f, Work work) {
   if (threadIdx.x == 0) f.results[blockIdx.x] = {(u64)block_digest[1] << 32 | block_digest[0], f.nonce, 0, sm_start, smid(), 0, 0, 0};
 }
 
-// The fresh burn with both operands in registers. A trip draws B, and then for
-// each of STEPS steps draws A and adds A·B. A step's error reaches the digest
-// unless a later step rounds it away, which is why sums are kept short.
-template <class Sums, class A, class B, int STEPS, int UNROLL, class Step>
+// The fresh burn with both operands in registers. A trip draws A and B. Each of
+// its STEPS then stirs A, and with STIR_B that too, and adds A·B. A step's error
+// reaches the digest unless a later step rounds it away.
+template <class Sums, class A, class B, int STEPS, int UNROLL, bool STIR_B = false, class Step>
 INLINE void fresh_products(const Fresh& f, Step step) {
   fresh<sizeof(Sums) / 4>(f, [&](auto& trip) {
     Sums d = {};
-    B b;
-    trip.random.draw(b, trip.range.b);
+    A a = {};
+    B b = {};
+    trip.random.draw(b, trip.range.b), trip.random.draw(a, trip.range.a);
 #pragma unroll UNROLL
     for (int i = 0; i < STEPS; i++) {
-      A a;
-      trip.random.draw(a, trip.range.a);
+      trip.random.stir(a, trip.range.a);
+      if (STIR_B) trip.random.stir(b, trip.range.b);
       step(d, a, b);
     }
     trip.put(d);

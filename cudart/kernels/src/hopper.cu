@@ -77,16 +77,12 @@ INLINE void burn_wgmma(const Known& k) {
   tally.finish();
 }
 
-#ifndef B_TRIPS_N
-#define B_TRIPS_N 4
-#endif
-constexpr u32 GROUP = 128, B_BYTES = N * ROW_BYTES, B_TRIPS = B_TRIPS_N;
+constexpr u32 GROUP = 128, B_BYTES = N * ROW_BYTES;
 
-// Barriers 1 and 2 are each one warpgroup's own. At 3 and 4 a warpgroup waits for its turn.
-#define BARRIER(GROUP, FIRST, SECOND) asm volatile("{.reg .pred p;\nsetp.eq.u32 p, %0, 0;\n@p " FIRST ";\n@!p " SECOND ";}" ::"r"(GROUP) : "memory")
-INLINE void sync_group(u32 group) { BARRIER(group, "bar.sync 1, 128", "bar.sync 2, 128"); }
-INLINE void await_turn(u32 group) { BARRIER(group, "bar.sync 3, 256", "bar.sync 4, 256"); }
-INLINE void end_turn(u32 group) { BARRIER(group, "bar.arrive 4, 256", "bar.arrive 3, 256"); }
+// Waits for the other warps of the warpgroup. A barrier chosen by a register would make the block reserve all 16.
+INLINE void sync_group(u32 group) {
+  asm volatile("{.reg .pred p;\nsetp.eq.u32 p, %0, 0;\n@p bar.sync 1, 128;\n@!p bar.sync 2, 128;}" ::"r"(group) : "memory");
+}
 
 // Gives a warpgroup a new B. Each thread draws two rows.
 INLINE void draw_b(u32 address, u32 group, Random random, Mask mask) {
@@ -102,8 +98,8 @@ INLINE void draw_b(u32 address, u32 group, Random random, Mask mask) {
 }
 
 // A trip draws A and sums 12 products. B lasts B_TRIPS trips. The warpgroups
-// take turns, so that one draws and folds while the other has the tensor cores.
-template <class Op>
+// share nothing, so one draws and folds while the other has the tensor cores.
+template <class Op, u32 B_TRIPS>
 INLINE void fresh_wgmma(const Fresh& f) {
   extern __shared__ uint4 dynamic_shared[];  // a B for each warpgroup, and 1024 bytes to align them
   const u32 group = __shfl_sync(~0u, threadIdx.x / GROUP, 0);  // which the compiler now knows to be uniform
@@ -112,39 +108,34 @@ INLINE void fresh_wgmma(const Fresh& f) {
 
   fresh<128>(f, [&](auto& trip) {
     if (trip.first || trip.number % B_TRIPS == 0) draw_b(address, group, Random(~f.key, trip.number / B_TRIPS), trip.range.b);
-    FragmentA a[12];
-    trip.random.draw(a, trip.range.a);
+    FragmentA a[12] = {};
+    trip.random.draw(a[0], trip.range.a);
+#pragma unroll
+    for (int step = 0; step < 12; step++) a[step] = a[step ? step - 1 : 0], trip.random.stir(a[step], trip.range.a);
 #pragma unroll
     for (int i = 0; i < 48; i++) asm volatile("" : "+r"(a[i / 4].r[i % 4]));  // all drawn before the first product
-#ifndef NO_TURNS
-    if (group == 1 || !trip.first) await_turn(group);
-#endif
 
     typename Op::Sum d[128];
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
     Op::start(d, a[0], b);
 #pragma unroll
     for (int step = 1; step < 12; step++) Op::mma(d, a[step], b + step % 4 * (32 >> 4));
-#ifndef NO_TURNS
-    end_turn(group);
-#endif
     Op::wait(d);
     trip.put(d);
   });
-#ifndef NO_TURNS
-  if (group == 0) await_turn(0);  // takes up the turn that the other gave last
-#endif
 }
 
-#define WGMMA_KERNELS(NAME, OP)                                                                 \
+#define WGMMA_KERNELS(NAME, OP, B_TRIPS)                                                       \
   KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_##NAME(const Known k) { burn_wgmma<OP>(k); } \
-  KERNEL __launch_bounds__(THREADS, 1) fresh_wgmma_##NAME(const Fresh f) { fresh_wgmma<OP>(f); }
+  KERNEL __launch_bounds__(THREADS, 1) fresh_wgmma_##NAME(const Fresh f) { fresh_wgmma<OP, B_TRIPS>(f); }
 
-WGMMA_KERNELS(bf16, BF16)
-WGMMA_KERNELS(fp16, FP16)
-WGMMA_KERNELS(tf32, TF32)
-WGMMA_KERNELS(fp8, FP8)
-WGMMA_KERNELS(int8, INT8)
+// A new B on every fourth trip costs 4% of the rate. BF16 has most of a
+// burn-in's time, so it meets enough values of B without that.
+WGMMA_KERNELS(bf16, BF16, 16)
+WGMMA_KERNELS(fp16, FP16, 4)
+WGMMA_KERNELS(tf32, TF32, 4)
+WGMMA_KERNELS(fp8, FP8, 4)
+WGMMA_KERNELS(int8, INT8, 4)
 
 // wgmma has no FP64, and Ampere's shape gets half of Hopper's rate.
 struct FP64 {
@@ -158,4 +149,4 @@ struct FP64 {
   }
 };
 
-MMA_KERNELS(hopper_fp64, FP64, 1)
+MMA_KERNELS(hopper_fp64, FP64, 1, 48)

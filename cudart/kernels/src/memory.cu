@@ -3,7 +3,7 @@
 
 typedef ulonglong2 Vector;
 
-enum Kind : u32 { CONSTANT, ADDRESS, RANDOM, SHIFTING, ADDRESS_BIT, MODULO, RAMP };
+enum Kind : u32 { CONSTANT, ADDRESS, RANDOM, SHIFTING, ADDRESS_BIT, MODULO, RAMP, STRIDE };
 
 struct Pattern {
   Kind kind;
@@ -60,6 +60,9 @@ INLINE Vector pattern_at(const Pattern& p, u64 offset) {
       break;
     case MODULO:
       if (!set_apart(p, offset)) x = y = ~x;
+      break;
+    case STRIDE:
+      x += offset * GOLDEN, y = x + 8 * GOLDEN;
       break;
     case RAMP: {
       const u32 n = (offset / 8 & 0xFFFFF) + 1;
@@ -126,28 +129,45 @@ KERNEL __launch_bounds__(THREADS, 8) mem_rewrite(const Sweep s) {
   count_block(s.log);
 }
 
-#ifndef DEPTH
-#define DEPTH 4
-#endif
-constexpr u32 DEEP_VECTORS = 64;
+constexpr u32 DEEP_VECTORS = 64, DEPTH = 4;  // for each thread, and at a time
 
-// mem_rewrite for an SM that a burn leaves room for only one block. That block
-// keeps several reads in flight, and lives long enough for its start not to count.
+// The words of an ADDRESS or STRIDE pattern, which grow by a fixed step.
+struct Series {
+  u64 word, step, invert;
+
+  INLINE Series(const Pattern& p, u64 offset) : step(p.kind == STRIDE ? GOLDEN : 1), invert(p.invert) { word = p.seed + offset * step; }
+  // Returns a thread's next vector, a block's width after the last.
+  INLINE Vector next() {
+    const Vector v = {word ^ invert, (word + 8 * step) ^ invert};
+    word += 16 * THREADS * step;
+    return v;
+  }
+};
+
+// mem_rewrite for an SM on which a burn leaves room for one block, and few slots
+// to issue in. So it keeps several reads in flight, takes only the patterns that
+// cost an addition, and needs a count that fills its blocks.
 KERNEL __launch_bounds__(THREADS, 5) deep_rewrite(const Sweep s) {
-  const u64 first = first_index(s, DEEP_VECTORS), end = min(s.count, first + DEEP_VECTORS * THREADS);
+  u64 i = first_index(s, DEEP_VECTORS);
+  Series expect(s.expect, s.offset + i * 16), write(s.write, s.offset + i * 16);
 #pragma unroll 1
-  for (u64 i = first; i < end; i += DEPTH * THREADS) {
+  for (u32 done = 0; done < DEEP_VECTORS; done += DEPTH, i += DEPTH * THREADS) {
+    Vector* data = s.data + i;
     Vector got[DEPTH];
+    u64 differing = 0;
 #pragma unroll
-    for (int j = 0; j < DEPTH; j++)
-      if (i + j * THREADS < end) got[j] = s.data[i + j * THREADS];
+    for (int j = 0; j < DEPTH; j++) got[j] = data[j * THREADS];
 #pragma unroll
     for (int j = 0; j < DEPTH; j++) {
-      const u64 at = i + j * THREADS;
-      if (at >= end) break;
-      check(s, at, got[j]);
-      s.data[at] = pattern_at(s.write, s.offset + at * 16);
+      const Vector want = expect.next();
+      differing |= (got[j].x ^ want.x) | (got[j].y ^ want.y);
     }
+    if (differing) {
+#pragma unroll
+      for (int j = 0; j < DEPTH; j++) check(s, i + j * THREADS, got[j]);
+    }
+#pragma unroll
+    for (int j = 0; j < DEPTH; j++) data[j * THREADS] = write.next();
   }
   count_block(s.log);
 }

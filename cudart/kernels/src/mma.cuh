@@ -64,15 +64,20 @@ INLINE void burn_mma(const Known& k) {
   tally.finish();
 }
 
-template <class Op>
+// No other instruction overlaps with mma.sync on Hopper, so each A serves 16
+// tiles. FP64 has so few operands that both must change at every step.
+template <class Op, int STEPS>
 INLINE void fresh_mma(const Fresh& f) {
-  fresh_products<typename Op::Sum[2][8][4], typename Op::A[2], typename Op::B[8], 12, 2>(f, [](auto& d, auto& a, auto& b) {
+  constexpr bool WIDE = sizeof(typename Op::Sum) == 8;
+  constexpr int ROWS = WIDE ? 2 : 1, COLUMNS = 16 / ROWS;
+  fresh_products<typename Op::Sum[16][4], typename Op::A[ROWS], typename Op::B[COLUMNS], STEPS, 2, WIDE>(f, [](auto& d, auto& a, auto& b) {
 #pragma unroll
-    for (int t = 0; t < 16; t++) Op::mma(d[t / 8][t % 8], a[t / 8], b[t % 8]);
+    for (int t = 0; t < 16; t++) Op::mma(d[t], a[t / COLUMNS], b[t % COLUMNS]);
   });
 }
 
 // Declares a burn's two kernels. BLOCKS of the known-answer one fit on an SM.
-#define MMA_KERNELS(NAME, OP, BLOCKS)                                                       \
+// More STEPS raise the rate, and fewer try more values of B in a given time.
+#define MMA_KERNELS(NAME, OP, BLOCKS, STEPS)                                                \
   KERNEL __launch_bounds__(THREADS, BLOCKS) burn_##NAME(const Known k) { burn_mma<OP>(k); } \
-  KERNEL __launch_bounds__(THREADS, 1) fresh_##NAME(const Fresh f) { fresh_mma<OP>(f); }
+  KERNEL __launch_bounds__(THREADS, 1) fresh_##NAME(const Fresh f) { fresh_mma<OP, STEPS>(f); }

@@ -19,8 +19,8 @@ struct FP64 {
   }
 };
 
-MMA_KERNELS(mma_bf16, BF16, 2)
-MMA_KERNELS(mma_fp16, FP16, 2)
-MMA_KERNELS(mma_tf32, TF32, 2)
-MMA_KERNELS(mma_int8, INT8, 2)
-MMA_KERNELS(mma_fp64, FP64, 1)
+MMA_KERNELS(mma_bf16, BF16, 2, 96)
+MMA_KERNELS(mma_fp16, FP16, 2, 24)
+MMA_KERNELS(mma_tf32, TF32, 2, 24)
+MMA_KERNELS(mma_int8, INT8, 2, 24)
+MMA_KERNELS(mma_fp64, FP64, 1, 48)

@@ -28,5 +28,5 @@ struct INT8 {
   }
 };
 
-MMA_KERNELS(turing_fp16, FP16, 2)
-MMA_KERNELS(turing_int8, INT8, 2)
+MMA_KERNELS(turing_fp16, FP16, 2, 24)
+MMA_KERNELS(turing_int8, INT8, 2, 24)

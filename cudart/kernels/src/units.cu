@@ -120,53 +120,55 @@ UNIT(shuffle) {
 }
 
 // The atomics of shared memory, which are in the SM, and of global memory, which are in the L2.
-#define ATOMIC(NAME, OPCODE)                                                                 \
-  static INLINE u32 NAME(Address p, u32 value) {                                             \
-    u32 old;                                                                                 \
-    asm volatile(OPCODE " %0, [%1], %2;" : "=r"(old) : "l"(p), "r"(value) : "memory");       \
-    return old;                                                                              \
+#define ON_WORD(NAME, INSTRUCTION)                                            \
+  static INLINE u32 NAME(u64 address, u32 a = 0, u32 b = 0) {                 \
+    u32 old;                                                                  \
+    asm volatile(INSTRUCTION : "=r"(old) : "l"(address), "r"(a), "r"(b) : "memory"); \
+    return old;                                                               \
   }
-#define ATOMICS(NAME, SPACE, OTHER)                                                                                        \
-  struct NAME {                                                                                                            \
-    typedef u64 Address;                                                                                                   \
-    ATOMIC(add, "atom." SPACE ".add.u32") ATOMIC(other, "atom." SPACE "." OTHER) ATOMIC(exchange, "atom." SPACE ".exch.b32") \
-    static INLINE u32 swap_if(Address p, u32 expected, u32 value) {                                                        \
-      u32 old;                                                                                                             \
-      asm volatile("atom." SPACE ".cas.b32 %0, [%1], %2, %3;" : "=r"(old) : "l"(p), "r"(expected), "r"(value) : "memory"); \
-      return old;                                                                                                          \
-    }                                                                                                                      \
+#define ATOMICS(NAME, SPACE, OTHER)                                 \
+  struct NAME {                                                     \
+    ON_WORD(store, "st.volatile." SPACE ".u32 [%1], %2;")           \
+    ON_WORD(add, "atom." SPACE ".add.u32 %0, [%1], %2;")            \
+    ON_WORD(other, "atom." SPACE "." OTHER " %0, [%1], %2;")        \
+    ON_WORD(exchange, "atom." SPACE ".exch.b32 %0, [%1], %2;")      \
+    ON_WORD(swap_if, "atom." SPACE ".cas.b32 %0, [%1], %2, %3;")    \
   }
 ATOMICS(Shared, "shared", "max.u32");
 ATOMICS(Global, "global", "add.f32");
 
-constexpr u32 ATOMIC_ROUNDS = 8;
+constexpr u32 ATOMIC_PASSES = 8, ATOMIC_ROUNDS = 8;
 
-// Each thread works on words of its own, so that what an atomic returns is
-// known. The test then has all warps add to the same 32 words.
+// Works on a word that is the thread's own, so that what each atomic returns is
+// known. It puts the results of its last pass, and a sum of the earlier ones.
 template <class Space, class Trip>
-INLINE void atomics(Trip& trip, u64 words) {
-  u32 r[ATOMIC_ROUNDS][4];
+INLINE void atomics(Trip& trip, u64 word) {
+  u32 r[4 * ATOMIC_ROUNDS] = {}, earlier = 0;
+#pragma unroll 1
+  for (int pass = 0; pass < ATOMIC_PASSES; pass++) {
+    earlier = rotate(earlier) + fold(r);
+    Space::store(word, trip.random.next());
 #pragma unroll
-  for (int round = 0; round < ATOMIC_ROUNDS; round++) {
-    const u64 own = words + 4 * (round * THREADS + threadIdx.x);
-    const u32 a = trip.random.next(), b = trip.random.next(), c = trip.random.next(), d = trip.random.next();
-    Space::exchange(own, a);
-    r[round][0] = Space::add(own, b);
-    r[round][1] = Space::swap_if(own, round % 4 ? a + b : c, c);
-    r[round][2] = Space::other(own, d);
-    r[round][3] = Space::exchange(own, 0);
+    for (int round = 0; round < ATOMIC_ROUNDS; round++) {
+      const u32 a = trip.random.next(), b = trip.random.next(), c = trip.random.next(), d = trip.random.next();
+      r[4 * round] = Space::exchange(word, a);
+      r[4 * round + 1] = Space::add(word, b);
+      r[4 * round + 2] = Space::swap_if(word, round % 4 ? a + b : c, c);
+      r[4 * round + 3] = Space::other(word, d);
+    }
   }
-  trip.put(r);
+  trip.put(r), trip.put(earlier);
 }
 
+// After that, all warps add to the same 32 words.
 UNIT(atomic) {
-  __shared__ u32 shared[(ATOMIC_ROUNDS + 1) * THREADS];
+  __shared__ u32 shared[THREADS + 32];
   u32* global = (u32*)(f.scratch + (u64)blockIdx.x * f.bytes);
-  fresh<2 * (4 * ATOMIC_ROUNDS + 1)>(f, [&](auto& trip) {
-    atomics<Shared>(trip, __cvta_generic_to_shared(shared));
-    atomics<Global>(trip, __cvta_generic_to_global(global));
+  fresh<2 * (4 * ATOMIC_ROUNDS + 2)>(f, [&](auto& trip) {
+    const u32 common = THREADS + threadIdx.x % 32, value = trip.random.next();
+    atomics<Shared>(trip, __cvta_generic_to_shared(shared + threadIdx.x));
+    atomics<Global>(trip, __cvta_generic_to_global(global + threadIdx.x));
 
-    const u32 common = ATOMIC_ROUNDS * THREADS + threadIdx.x % 32, value = trip.random.next();
     if (threadIdx.x < 32) shared[common] = global[common] = 0;
     __syncthreads();
     Shared::add(__cvta_generic_to_shared(shared + common), value), Global::add(__cvta_generic_to_global(global + common), value);
@@ -195,7 +197,7 @@ UNIT(l2) {
 // Keeps 224 values alive in each thread: seven eighths of an SM's registers.
 UNIT(registers) {
   fresh<224>(f, [](auto& trip) {
-    u32 r[224];
+    u32 r[224] = {};
     trip.random.draw(r, {~0u, 0});
     const u32 factor = trip.random.next() | 1;
 #pragma unroll 1

@@ -39,7 +39,7 @@ INLINE void rounds(const Fresh& f, Round round) {
 template <class T, int WORDS, class Round>
 INLINE void arithmetic(const Fresh& f, Round round) {
   rounds<48 / WORDS, WORDS>(f, [&](auto& trip, int) {
-    T a, b, c;
+    T a = 0, b = 0, c = 0;
     trip.random.draw(a, trip.range.a), trip.random.draw(b, trip.range.b), trip.random.draw(c, trip.range.c);
     round(trip, a, b, c);
   });
