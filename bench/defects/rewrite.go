@@ -103,9 +103,9 @@ func (b *block) add(format string, args ...any) { fmt.Fprintf(b, "\t"+format+";\
 func (s site) plant(b *block, operands []string) {
 	b.WriteString("\t{\n")
 	defer b.WriteString("\t}\n")
-	b.add(".reg .b32 %%dsum, %%dhash, %%dlow, %%dhigh, %%dw32_<4>")
-	b.add(".reg .b16 %%dw16_<4>")
-	b.add(".reg .b64 %%dw64_<4>")
+	b.add(".reg .b32 %%dsum, %%dhash, %%dlow, %%dhigh, %%dstruck32, %%dw32_<4>")
+	b.add(".reg .b16 %%dstruck16, %%dw16_<4>")
+	b.add(".reg .b64 %%dstruck64, %%dw64_<4>")
 	b.add(".reg .pred %%dhit, %%dlong")
 	b.add("mov.b32 %%dsum, %s", regCount)
 	run := func() {
@@ -146,8 +146,10 @@ func (s site) plant(b *block, operands []string) {
 		b.add("setp.eq.and.u32 %%dlong, %%dlow, 0, %%dfirst")
 	}
 	run()
-	for _, register := range registerPattern.FindAllString(operands[0], -1) {
-		b.strike(register, width(register), first)
+	// Of wgmma's 128 results only every ninth is struck. That is harder to see, and compiles ten seconds sooner.
+	results := registerPattern.FindAllString(operands[0], -1)
+	for i := 0; i < len(results); i += 1 + len(results)/16 {
+		b.strike(results[i], width(results[i]), first)
 		first = "%drest"
 	}
 	b.add("add.s32 %s, %[1]s, %s", regCount, regStep)
@@ -186,10 +188,7 @@ func (b *block) weigh(to, from, register string, width, weight int) int {
 func (b *block) strike(register string, width int, armed string) {
 	b.weigh("%dhash", "%dsum", register, width, firstOwn)
 	b.add("setp.le.and.u32 %%dhit, %%dhash, %s, %s", regThreshold, armed)
-	if width == 32 { // in one instruction, since wgmma's thousands of them take long to compile
-		b.add("@%%dhit lop3.b32 %s, %[1]s, %%dkeep32, %%dflip32, 0x6A", register)
-		return
-	}
-	b.add("@%%dhit and.b%d %s, %[2]s, %%dkeep%[1]d", width, register)
-	b.add("@%%dhit xor.b%d %s, %[2]s, %%dflip%[1]d", width, register)
+	b.add("and.b%d %%dstruck%[1]d, %s, %%dkeep%[1]d", width, register)
+	b.add("xor.b%d %%dstruck%[1]d, %%dstruck%[1]d, %%dflip%[1]d", width)
+	b.add("selp.b%d %s, %%dstruck%[1]d, %[2]s, %%dhit", width, register)
 }
