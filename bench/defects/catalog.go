@@ -134,7 +134,8 @@ var productOpcode = regexp.MustCompile(`(?m)^\s*((wg)?mma\.(mma_async\.)?sync\S+
 // B's defects are planted in the store, and it adds to its own result, so that stands for C too.
 func burnInstructions(b kernels.Burn) []instruction {
 	product := plain(productOpcode.FindStringSubmatch(b.Fresh().PTX())[1], max(32, 8*b.Precision.Size()), 3)
-	product.operands[1].factor, product.operands[2].factor = true, true
+	// The FMA burn seldom changes B. The unit test of the same instruction has the defects that depend on that alone.
+	product.operands[1].factor, product.operands[2].factor = true, b.Path != kernels.FMA
 	if b.Precision == kernels.TF32 {
 		product = product.ignoring(1, 1<<13-1).ignoring(2, 1<<13-1)
 	}

@@ -49,9 +49,11 @@ func (in instruction) defects(o operand, rarest int, sms []uint32, random *rand.
 	inputBits := in.inputBits
 	switch {
 	case o.place == 0:
-		once := flip
-		once.Threshold, once.Count, once.Step, once.OnlyFirst = 0, -uint32(100+random.IntN(100)), 1, 1
-		add(defect{class: "once", what: fmt.Sprintf("bit %d flips once", lowest), once: true, control: once})
+		for class, bit := range []int{lowest, (lowest + o.width) / 2} {
+			once := flip
+			once.Flip, once.Threshold, once.Count, once.Step, once.OnlyFirst = 1<<bit, 0, -uint32(random.IntN(4*onceTrips)), 1, 1
+			add(defect{class: []string{"once, the lowest bit", "once, a middle bit"}[class], what: fmt.Sprintf("bit %d flips once", bit), once: true, control: once})
+		}
 	case o.factor:
 		inputBits = bits.OnesCount64(used)
 	case !in.isStore():

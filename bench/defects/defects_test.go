@@ -23,7 +23,7 @@ func TestEverySiteIsInItsKernel(t *testing.T) {
 			t.Errorf("%s gets no defect", target.Name)
 		}
 		for _, in := range target.instructions {
-			for i, o := range in.operands {
+			for _, o := range in.operands {
 				ptx, err := site{opcode: in.opcode, operand: o.place, long: o.place == 0 && target.Name == "fresh_fma_fp32"}.rewrite(target.PTX())
 				if err != nil {
 					t.Fatalf("%s: %v", target.Name, err)
@@ -31,7 +31,7 @@ func TestEverySiteIsInItsKernel(t *testing.T) {
 				if entry, err := cudart.FindEntry(ptx, target.Name); err != nil || entry.Size != len(kernels.Encode(kernels.Fresh{}))+len(kernels.Encode(control{})) {
 					t.Fatalf("%s takes %d bytes of arguments (%v)", target.Name, entry.Size, err)
 				}
-				if !assemble || i > 1 {
+				if !assemble {
 					continue
 				}
 				source := filepath.Join(t.TempDir(), "k.ptx")

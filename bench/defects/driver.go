@@ -117,8 +117,9 @@ func (q stream) Launch(l cudart.Launch) error {
 	return q.Stream.Launch(l)
 }
 
-// onceTrips is the least length of the launch in which a defect strikes once, so that it gets that far.
-const onceTrips = 200
+// onceTrips is the least length of the launch in which a defect strikes once.
+// Every site is reached at least four times in a trip.
+const onceTrips = 16
 
 func (s *saboteur) controlFor(launch kernels.Fresh) control {
 	s.mu.Lock()

@@ -185,18 +185,19 @@ func (s *scorer) try(b bench, t target, where string, d defect, rate float64, sh
 	return caught, after, nil
 }
 
-// longRun plants a defect of one input in 2^36 in the FP32 burn, with the share that a 10-minute sdc gives it.
+// longRun plants defects of one input in 2^36 in the FP32 burn, with the share that a 10-minute sdc gives it.
 func (s *scorer) longRun(t target, share time.Duration) error {
 	rate, err := s.control(t)
 	if err != nil {
 		return err
 	}
-	d := rare(36, 0, true, s.random)
-	d.SM, d.required = s.sms[s.random.IntN(len(s.sms))], true
+	fmt.Printf("%s in sdc: 2^%.1f new inputs for each SM in its %v\n", t.Name, math.Log2(rate*t.FlopsPerTrip/2*share.Seconds()), share.Round(time.Second))
 	b := newBench(s.gpu, &s.answers, t.Name, &site{opcode: t.instructions[0].opcode, long: true})
-	caught, after, err := s.try(b, t, t.Name+" in sdc", d, rate, share)
-	fmt.Printf("%s in sdc: 2^%.1f new inputs for each SM in its %v; one in 2^36 caught: %v, after %v\n",
-		t.Name, math.Log2(rate*t.FlopsPerTrip/2*share.Seconds()), share.Round(time.Second), caught, after.Round(time.Millisecond))
+	for i := 0; i < 3 && err == nil; i++ {
+		d := rare(36, 0, true, s.random)
+		d.SM, d.required = s.sms[s.random.IntN(len(s.sms))], true
+		_, _, err = s.try(b, t, t.Name+" in sdc", d, rate, share)
+	}
 	return err
 }
 

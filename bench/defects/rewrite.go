@@ -103,7 +103,7 @@ func (b *block) add(format string, args ...any) { fmt.Fprintf(b, "\t"+format+";\
 func (s site) plant(b *block, operands []string) {
 	b.WriteString("\t{\n")
 	defer b.WriteString("\t}\n")
-	b.add(".reg .b32 %%dsum, %%dhash, %%dlow, %%dhigh, %%dstruck32, %%dw32_<4>")
+	b.add(".reg .b32 %%dsum, %%dhash, %%dlow, %%dhigh, %%dstruck32, %%dw32_<8>")
 	b.add(".reg .b16 %%dstruck16, %%dw16_<4>")
 	b.add(".reg .b64 %%dstruck64, %%dw64_<4>")
 	b.add(".reg .pred %%dhit, %%dlong")

@@ -22,7 +22,7 @@ type register struct{ thread, index int }
 func (b Burn) layout() layout {
 	switch {
 	case b.Path == FMA:
-		l := layout{sums: 64, steps: 256, depth: 1, aRegisters: 1, bRegisters: 64,
+		l := layout{sums: 88, steps: 512, depth: 1, aRegisters: 1, bRegisters: 88,
 			pairs: func(thread, sum, _ int, f func(a, b register)) { f(register{thread, 0}, register{thread, sum}) }}
 		if b.Precision == FP64 {
 			l.sums, l.steps, l.bRegisters = 32, 64, 32
@@ -33,7 +33,7 @@ func (b Burn) layout() layout {
 	case b.Path == WGMMA:
 		l := layout{sums: 128, steps: 12, depth: 32 / b.Precision.Size(), aRegisters: 4, bRegisters: 64, tripsPerB: 4, pairs: wgmmaPairs}
 		if b.Precision == BF16 {
-			l.tripsPerB = 16
+			l.steps, l.tripsPerB = 48, 8
 		}
 		return l
 	case b.Precision == FP64:

@@ -23,7 +23,7 @@ func UnitTests(capability int) []Test {
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "convert", answers: rounds(4, convertRound)},
 		{Kernel: Kernel{Module: Units90Module}, Unit: "fp8", answers: rounds(12, fp8Round)},
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "atomic", Turns: 4, answers: atomicTrip,
-			footprint: func(Room) Footprint { return Footprint{Bytes: 4 * (Threads + 32), Scratch: true} }},
+			footprint: func(Room) Footprint { return Footprint{Bytes: 4 * (atomicWords*Threads + 32), Scratch: true} }},
 		{Kernel: Kernel{Module: UnitsModule}, Unit: "shuffle", answers: shuffleTrip},
 		{Kernel: Kernel{Module: Units75Module}, Unit: "ldmatrix", answers: ldmatrixTrip},
 		// Half of the L2, since a GPU whose L2 has two halves keeps some lines in both.
@@ -159,8 +159,11 @@ func convertRound(s *sampledTrip, r *random, round int) {
 	s.rounded(FP64.format(), fp32Of(x))
 }
 
-func fp8Round(s *sampledTrip, r *random, _ int) {
+func fp8Round(s *sampledTrip, r *random, round int) {
 	a, b := r.next(), r.next()
+	if keep := uint32(0xFFF80000) | 1<<(s.number%32); round%4 == 3 {
+		a, b = a&keep, b&keep
+	}
 	for _, f := range []format{FP8.format(), {5, 2}} {
 		saturated := func(bits uint32) float64 { return max(-f.largest(), min(fp32Of(bits), f.largest())) }
 		s.rounded(f, saturated(b), saturated(a), 0, 0)
@@ -182,30 +185,33 @@ func shuffleTrip(s *sampledTrip) {
 	}
 }
 
+const atomicWords = 8
+
 func atomicTrip(s *sampledTrip) {
-	const passes, rounds = 8, 8
+	const passes = 8
 	r, f := s.random(s.thread), FP32.format()
+	// held is what word i holds after the compare-and-swap, which fails on every fourth.
+	held := func(v []uint32, i int) uint32 {
+		if i%4 == 0 {
+			return v[4*i] + v[4*i+1]
+		}
+		return v[4*i+2]
+	}
 	r.next()
 	for _, global := range []bool{false, true} {
-		r.words((passes - 1) * (1 + 4*rounds))
-		s.words(r.next())
-		for round := range rounds {
-			a, b, c, d := r.next(), r.next(), r.next(), r.next()
-			held := c
-			if round%4 == 0 {
-				held = a + b
-			}
-			// What the last of a round's atomics leaves, the first of the next returns.
-			switch s.words(a, a+b, held); {
-			case round == rounds-1:
-				s.skip(4) // the sum of the earlier passes
-			case global:
-				sum := flushed(fp32Of(held)) + flushed(fp32Of(d))
+		r.words((passes - 2) * 4 * atomicWords)
+		before, v := r.words(4*atomicWords), r.words(4*atomicWords)
+		for i := range atomicWords {
+			// The exchange returns what the pass before left.
+			if old, operand := held(before, i), before[4*i+3]; global {
+				sum := flushed(fp32Of(old)) + flushed(fp32Of(operand))
 				s.near(f, sum, f.spacing(sum)/2+2*f.leastNormal())
-			default:
-				s.words(max(held, d))
+			} else {
+				s.words(max(old, operand))
 			}
+			s.words(v[4*i], v[4*i]+v[4*i+1], held(v, i))
 		}
+		s.skip(4) // the sum of the earlier passes
 	}
 	var sum uint32
 	for thread := s.thread % 32; thread < Threads; thread += 32 {

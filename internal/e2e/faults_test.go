@@ -32,6 +32,15 @@ func faultTable() []faultCase {
 	return []faultCase{
 		fails("sm-wrong:gpu=1", "burn.results", "all on SM 77", "return the card"),
 		fails("sm-wrong:gpu=1,sm=131,at=5m", "burn.results", "all on SM 131"),
+		fails("sm-wrong:gpu=1,sm=3 sm-wrong:gpu=1,sm=90", "burn.results", "on SM 3 (tensor), SM 90 (tensor)", "right when the same data was rerun"),
+		fails("sm-data:gpu=1", "burn.results", "all on SM 77", "wrong again when the same data was rerun"),
+		fails("sm-hot:gpu=1", "burn.results", "all on SM 77"),
+		fails("sms-alike:gpu=1", "burn.results", "all on the SMs alike"),
+		fails("sms-split:gpu=1", "units.results", "all on SMs that disagree, with no majority"),
+		{"v100x2", "sm-data:gpu=1", 1, "pf", "burn.results", event.Fail, []string{"all on SM 77 (tensor)"}},
+		{"b200x2", "sm-wrong:gpu=1", 1, "pf", "gemm.results", event.Fail, []string{"fp8 products differ"}},
+		{"b200x1", "no-cublas", 0, "p", "burn.main_path", event.Warn, []string{"went untested", "install cuBLAS"}},
+		passes("no-cublas", "burn.results", event.Pass),
 		fails("nan:gpu=1", "burn.results", "NaN"),
 		fails("no-work:gpu=1", ".completed", "without doing its work", "reset"),
 		fails("no-work:gpu=1,at=4m", "burn.completed", "132 of 132 blocks"),
@@ -44,8 +53,9 @@ func faultTable() []faultCase {
 		{"h100x4", "slow:gpu=0,factor=0.85 slow:gpu=1,factor=0.85 slow:gpu=2,factor=0.85", 1, "fffp", "burn.like_gpus", event.Fail, []string{"fastest"}},
 		{"h100x1", "slow:factor=0.5", 1, "f", "burn.rate", event.Fail, nil},
 		{"h100x2", "slow:gpu=all,factor=0.5", 1, "ff", "burn.rate", event.Fail, nil},
-		{"a100pciex1", "slow", 1, "f", "burn.rate", event.Fail, nil},
-		{"geforcex1", "slow", 1, "f", "burn.rate", event.Fail, nil},
+		{"a100pciex1", "slow", 1, "f", "burn.rate", event.Warn, []string{"set min_tflops"}}, // its memory fails it
+		{"a100pciex2", "slow", 1, "fp", "burn.rate", event.Fail, nil},
+		{"geforcex2", "slow", 1, "fp", "burn.rate", event.Fail, nil},
 		{"gb10x1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
 		{"futurex1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
 		passes("slow:gpu=1,factor=0.925", "memory.like_gpus", event.Warn),
@@ -81,6 +91,7 @@ func faultTable() []faultCase {
 		{"a100pciex2", "pcie-gen:gen=1", 1, "fp", "pcie.gen", event.Fail, nil},
 		fails("pcie-replays:gpu=1", "pcie.replays", "reseat"),
 		fails("host-corrupt:gpu=1", "host_copy.results", "between the host and the GPU"),
+		fails("host-corrupt:gpu=1,skip=4,times=1", "host_copy.results"),
 		fails("host-contention:gpu=1", "host_copy.to_gpu", "PCIe switches"),
 		passes("host-contention:gpu=all,for=3s", "host_copy.to_gpu", event.Pass),
 		fails("nvlink-down:gpu=1,link=7", "nvlink.up", "link 7 is down"),
@@ -153,7 +164,7 @@ func TestFaultTableHasEveryKind(t *testing.T) {
 }
 
 func TestHealthyNodesPass(t *testing.T) {
-	for _, node := range []string{"h100x8", "h100x1", "a100pciex4", "geforcex2", "gb10x1", "futurex2", "containerx2"} {
+	for _, node := range []string{"h100x8", "h100x1", "a100pciex4", "geforcex2", "gb10x1", "futurex2", "containerx2", "b200x2"} {
 		t.Run(node, func(t *testing.T) {
 			t.Parallel()
 			r := start(t, nil, "--sim="+node, "--strict", "burnin", "duration=20s").wait(0)

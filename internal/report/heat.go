@@ -80,7 +80,7 @@ func (s *Series) Bands() []HeatBand {
 // heatFinding says whether wrong results follow heat; follows is nil if the run
 // cannot tell. They do if, above some temperature, they come at over three times
 // the rate below it, and chance would give that less than once in a thousand
-// runs. They do not if there were enough on both sides to have shown it.
+// runs. They do not if enough of them came when it was cooler, in a run that spanned three bands.
 func (s *Series) heatFinding() (follows *bool, text string) {
 	bands := s.Bands()
 	if len(bands) == 0 {
@@ -91,12 +91,12 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 		all.Seconds, all.Wrong = all.Seconds+b.Seconds, all.Wrong+b.Wrong
 	}
 	const enough = 5
-	surest := math.Log(1000)
+	surest, wide := math.Log(1000), bands[len(bands)-1].FromC-bands[0].FromC >= 2*bandC
 	text = fmt.Sprintf("too few wrong results, or too even a temperature (%d to %d C), to tell whether they follow heat", bands[0].FromC, bands[len(bands)-1].FromC+bandC)
 	for i, b := range bands[1:] {
 		cool.Seconds, cool.Wrong = cool.Seconds+bands[i].Seconds, cool.Wrong+bands[i].Wrong
 		hot := HeatBand{Seconds: all.Seconds - cool.Seconds, Wrong: all.Wrong - cool.Wrong}
-		if hot.Wrong < enough || hot.Seconds <= 0 || cool.Seconds <= 0 {
+		if hot.Seconds <= 0 || cool.Seconds <= 0 {
 			continue
 		}
 		counts := fmt.Sprintf("%d in %s at %d C or more, and %d in %s below that", hot.Wrong, view.Duration(seconds(hot.Seconds)), b.FromC, cool.Wrong, view.Duration(seconds(cool.Seconds)))
@@ -108,9 +108,9 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 			}
 		}
 		switch faster := float64(hot.Wrong)/hot.Seconds > 3*float64(cool.Wrong)/cool.Seconds; {
-		case faster && evidence > surest:
+		case faster && hot.Wrong >= enough && evidence > surest:
 			surest, follows, text = evidence, new(true), "wrong results follow heat: "+counts
-		case !faster && cool.Wrong >= enough && follows == nil:
+		case !faster && cool.Wrong >= enough && wide && follows == nil:
 			follows, text = new(false), "wrong results do not follow heat: "+counts
 		}
 	}

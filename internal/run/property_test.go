@@ -52,6 +52,9 @@ func drawFault(t *rapid.T, count, gpu int) drawnFault {
 		func() drawnFault {
 			return drawnFault{fmt.Sprintf("stuck-bit:offset=%d,bit=%d", 8*number(1<<27, 1<<31), number(0, 63)), faulty, 0.7}
 		},
+		func() drawnFault {
+			return drawnFault{fmt.Sprintf("host-corrupt:skip=%d,times=1", number(0, 300)), faulty, 0}
+		},
 		func() drawnFault { return drawnFault{fmt.Sprintf("slow:factor=0.%02d", number(10, 50)), faulty, 0} },
 		func() drawnFault { return drawnFault{fmt.Sprintf("xid:code=%d", number(1, 150)), faulty, 0.8} },
 		func() drawnFault { return drawnFault{fmt.Sprintf("pcie-width:width=%d", 1<<number(0, 3)), faulty, 0} },
@@ -62,6 +65,7 @@ func drawFault(t *rapid.T, count, gpu int) drawnFault {
 		},
 	}
 	for _, f := range []drawnFault{
+		{"sm-data:", faulty, 0.7}, {"sms-alike:", faulty, 0.8}, {"sms-split:", faulty, 0.8},
 		{"nan:", faulty, 0.8}, {"no-work:", faulty, 0.8}, {"hang:", faulty, 0.8}, {"lost:", faulty, 0.8}, {"alias:", faulty, 0},
 		{"thermal:", faulty, 0.8}, {"power-brake:", faulty, 0.8}, {"ecc-storm:", faulty, 0.8}, {"ecc-uncorrectable:", faulty, 0.8},
 		{"sram-threshold:", faulty, 0.8}, {"remap-pending:", faulty, 0.8}, {"remap-failed:", faulty, 0.8}, {"needs-reset:", faulty, 0.8},

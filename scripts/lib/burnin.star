@@ -36,9 +36,10 @@ def burnin(**parameters):
     # 3. Does every bit of memory hold what is written, and every unit of every SM compute right?
     test_memory(node, duration = part(12, 1.5))
 
-    # A rare defect takes a unit about a second to meet, so a short run gives them more of its time.
-    test_units(node, max(part(8, 0.3), min(part(28, 0.3), p.duration / 4, 15 * time.second)))
-    lesser = test_precisions(node, max(part(8, 1), min(p.duration / 8, 8 * time.second)))
+    # A defect of one input in 2^28 takes a unit some tenths of a second to meet. A run of a minute or more makes time for that.
+    thorough = p.duration >= time.minute
+    test_units(node, part(8, 15 if thorough else 0.3))
+    lesser = test_precisions(node, part(8, 7.5 if thorough else 1))
     beyond = [d for d in node.gpus if any([r.gpu == d and r.needs_library for r in lesser])]
     if beyond:
         test_library(node, part(40, 1), beyond)

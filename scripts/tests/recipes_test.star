@@ -115,3 +115,40 @@ def test_selftest():
     finds("selftest", "no-work", "burn.completed")
     assert.contains(with_status(run("selftest", ["sm-wrong:sm=9"], sm = 3), "fail"), "burn.planted")
     assert.contains(with_status(run("selftest"), "pass"), "unrolled.planted")
+
+def test_a_gpu_with_wrong_values_keeps_its_rates_and_its_count():
+    r = run("burnin", ["sm-wrong"], node = "h100x1", duration = "2m")
+    assert.eq([c.status for c in r.checks if c.name in ("burn.rate", "burn.power")], ["pass", "pass"])
+    assert.contains([f.name for f in r.records], "burn.rate_fp8")
+    assert.true(min([c.value for c in r.checks if c.name == "burn.results"]) > 10)
+
+def test_every_copy_over_a_link_is_verified():
+    def damaged(fault, call):
+        return sim.run("copies.star", node = "h100x2", faults = [fault], params = {"call": call}).verdict == "fail"
+
+    # The set-up, the whole first round, the latency's small copies, and the last round.
+    for skip in list(range(14)) + [100, 268, 304]:
+        assert.true(damaged(fmt("host-corrupt:skip={},times=1", skip), "engine"), fmt("host copy {}", skip))
+    assert.true(not damaged("host-corrupt:skip=305", "engine"), "there are no more copies than that")
+    for skip in range(13):
+        assert.true(damaged(fmt("host-corrupt:skip={},times=1", skip), "kernel"), fmt("kernel copy {}", skip))
+        assert.true(damaged(fmt("peer-corrupt:skip={},times=1", skip), "peer"), fmt("peer copy {}", skip))
+    for skip in [4, 100, 203, 204, 600]:
+        assert.true(damaged(fmt("host-corrupt:skip={},times=1", skip), "small"), fmt("small copy {}", skip))
+
+def test_blackwell_burns_in_through_cublas_too():
+    r = run("burnin", node = "b200x1", duration = "20s")
+    records = set([f.name for f in r.records])
+    assert.eq((r.verdict, with_status(r, "warn")), ("pass", []))
+    assert.true("gemm.rate_bf16" in records and "gemm.rate_fp8" in records)
+    assert.true("burn.rate_fp8" not in records, "its own FP8 kernel runs as FP16")
+    assert.eq([f.name for f in run("flops", node = "b200x1", precisions = "fp8", size = 512, duration = "200ms").records], [])
+    assert.true("stress.gemm" not in [s.name for s in run("burnin", duration = "20s").steps])
+
+def test_volta_gets_a_tensor_burn():
+    r = run("burnin", node = "v100x1", duration = "20s")
+    assert.eq(r.verdict, "pass")
+    assert.contains([c.detail for c in r.checks if c.name == "burn.rate"][0], "fp16 on mma")
+
+def test_an_unconfirmed_floor_fails_only_when_it_is_asked_for():
+    assert.contains(with_status(run("burnin", ["slow"], node = "v100x1", duration = "20s", min_tflops = 60), "fail"), "burn.rate")

@@ -35,6 +35,7 @@ assert.eq([props.warp_size, props.max_threads_dim, props.unified_addressing], [3
 for name in ["multiprocessor_count", "CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT", "cudaDevAttrMultiProcessorCount"]:
     assert.eq(dev.attribute(name), props.multi_processor_count)
 assert.fails(lambda: dev.attribute("warp_sise"), "did you mean warp_size")
+assert.eq([a.burns[0] for a in gpu.architectures() if a.capability in ("7.0", "9.0")], ["mma fp16", "wgmma bf16"])
 versions = gpu.versions()
 assert.true(version(versions.driver) >= version("525") and version(versions.cuda) >= version("12") and versions.nvml)
 ---

@@ -53,7 +53,8 @@ sleep(5)
 assert.true(all([r.ok and r.seconds < 7 for r in job.stop()]) and job.done)
 ---
 assert.eq([r.pulses for r in stress.pulse("4s", period = "500ms", duty = 0.2)], [8, 8])
-assert.eq([u.unit for u in stress.units(1)[0].units], ["fp32", "fp64", "integer", "special", "shared", "registers", "tensor"])
+assert.eq([u.unit for u in stress.units(1)[0].units], [a.units for a in gpu.architectures() if a.capability == "9.0"][0])
+assert.eq([u.unit for u in stress.units(1, units = ["TMA", "f32"])[0].units], ["fp32", "tma"])
 assert.eq(stress.cpu(1, cores = [3, 1])[0].cores, [1, 3])
 ---
 r = bench.memory(sizes = ["1GiB", 100], devices = [0])[0]
@@ -71,6 +72,20 @@ r = bench.gemm(sizes = [512, 128], duration = "100ms", devices = [1])[0]
 assert.eq((r.size, [p.size for p in r.points]), (512, [128, 512]))
 for precision in ["fp64", "fp16", "bf16", "fp8"]:
     assert.true(stress.gemm("100ms", precision, 256, devices = [0])[0].ok, precision)
+---
+# Each call has new data unless it is given a seed.
+seeds = [stress.burn("100ms")[0].seed, stress.units("100ms", units = "l2")[0].seed, bench.host_copy()[0].seed]
+assert.eq(len(set(seeds)), 3)
+assert.eq([r.seed for r in stress.burn("100ms", seed = 7)], [7, 7])
+---
+# Hopper's mma has no FP8 instruction, so that burn's rate is FP16's.
+r = stress.burn("100ms", "fp8", kernel = "mma")[0]
+assert.eq((r.precision, r.peak_tflops), ("fp16", r.gpu.peak().fp16_tflops))
+assert.eq([stress.burn("100ms", **how)[0].precision for how in [{"kernel": "mma"}, {"precision": "fp8"}]], ["bf16", "fp8"])
+---
+stress.burn(1, seed = 1 << 53) ### "for seed: got 9007199254740992, want 0 to 9007199254740991"
+---
+stress.units(1, units = ["shufle"]) ### "did you mean shuffle"
 ---
 stress.burn(0) ### "for duration: got 0, want more than 0"
 ---

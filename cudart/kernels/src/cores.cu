@@ -43,7 +43,7 @@ INLINE void fresh_fma(const Fresh& f) {
   });
 }
 
-KERNEL __launch_bounds__(THREADS, 1) fresh_fma_fp32(const Fresh f) { fresh_fma<float, 64, 256>(f); }
+KERNEL __launch_bounds__(THREADS, 1) fresh_fma_fp32(const Fresh f) { fresh_fma<float, 88, 512>(f); }
 KERNEL __launch_bounds__(THREADS, 1) fresh_fma_fp64(const Fresh f) { fresh_fma<double, 32, 64>(f); }
 
 // Every trip of a unit test does the same work, so its digest is trips times

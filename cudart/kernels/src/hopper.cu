@@ -14,18 +14,17 @@
 #define D16(C, i) D4(C, i), D4(C, i + 4), D4(C, i + 8), D4(C, i + 12)
 #define D128(C) D16(C, 0), D16(C, 16), D16(C, 32), D16(C, 48), D16(C, 64), D16(C, 80), D16(C, 96), D16(C, 112)
 
-// ADD says whether the product is added to D or replaces it. TAIL is what the
-// shape takes after that: scales of 1, and no transpose.
-#define WGMMA(SHAPE, ADD, TAIL, CONSTRAINT)                                                                            \
-  asm volatile("wgmma.mma_async.sync.aligned." SHAPE " " D_LIST ", {%128,%129,%130,%131}, %132, " ADD TAIL ";" \
-               : D128(CONSTRAINT)                                                                                      \
-               : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "l"(b))
-
+// TAIL is what the shape takes after "add to D": scales of 1, and no transpose.
 #define WGMMA_OP(NAME, SUM, TYPE, SHAPE, TAIL)                                                                    \
   struct NAME {                                                                                                   \
     typedef SUM Sum;                                                                                              \
-    static INLINE void start(Sum (&d)[128], const FragmentA& a, u64 b) { WGMMA(SHAPE, "0", TAIL, "=" TYPE); }     \
-    static INLINE void mma(Sum (&d)[128], const FragmentA& a, u64 b) { WGMMA(SHAPE, "1", TAIL, "+" TYPE); }       \
+    /* Without add, the product replaces D. */                                                                    \
+    static INLINE void mma(Sum (&d)[128], const FragmentA& a, u64 b, u32 add = 1) {                               \
+      asm volatile("{.reg .pred add;\nsetp.ne.u32 add, %133, 0;\n"                                                \
+                   "wgmma.mma_async.sync.aligned." SHAPE " " D_LIST ", {%128,%129,%130,%131}, %132, add" TAIL ";\n}" \
+                   : D128("+" TYPE)                                                                               \
+                   : "r"(a.r[0]), "r"(a.r[1]), "r"(a.r[2]), "r"(a.r[3]), "l"(b), "r"(add));                       \
+    }                                                                                                             \
     /* Ends a batch, and keeps the compiler from touching D before it has. */                                     \
     static INLINE void wait(Sum (&d)[128]) {                                                                      \
       asm volatile("wgmma.commit_group.sync.aligned;\nwgmma.wait_group.sync.aligned 0;" : D128("+" TYPE)::"memory"); \
@@ -97,45 +96,46 @@ INLINE void draw_b(u32 address, u32 group, Random random, Mask mask) {
   sync_group(group);
 }
 
-// A trip draws A and sums 12 products. B lasts B_TRIPS trips. The warpgroups
-// share nothing, so one draws and folds while the other has the tensor cores.
-template <class Op, u32 B_TRIPS>
+// A trip sums ROUNDS times 12 products, each of a new A. B lasts B_TRIPS trips. The
+// warpgroups share nothing, so one draws and folds while the other has the tensor cores.
+template <class Op, u32 ROUNDS, u32 B_TRIPS>
 INLINE void fresh_wgmma(const Fresh& f) {
   extern __shared__ uint4 dynamic_shared[];  // a B for each warpgroup, and 1024 bytes to align them
   const u32 group = __shfl_sync(~0u, threadIdx.x / GROUP, 0);  // which the compiler now knows to be uniform
   const u32 address = ((u32)__cvta_generic_to_shared(dynamic_shared) + 1023 & ~1023u) + group * B_BYTES;
   const u64 b = describe_b(address);
 
+  typename Op::Sum d[128] = {};
   fresh<128>(f, [&](auto& trip) {
     if (trip.first || trip.number % B_TRIPS == 0) draw_b(address, group, Random(~f.key, trip.number / B_TRIPS), trip.range.b);
     FragmentA a[12] = {};
-    trip.random.draw(a[0], trip.range.a);
+    trip.random.draw(a[11], trip.range.a);
+#pragma unroll 1
+    for (u32 round = 0; round < ROUNDS; round++) {
 #pragma unroll
-    for (int step = 0; step < 12; step++) a[step] = a[step ? step - 1 : 0], trip.random.stir(a[step], trip.range.a);
+      for (int step = 0; step < 12; step++) a[step] = a[(step + 11) % 12], trip.random.stir(a[step], trip.range.a);
 #pragma unroll
-    for (int i = 0; i < 48; i++) asm volatile("" : "+r"(a[i / 4].r[i % 4]));  // all drawn before the first product
-
-    typename Op::Sum d[128];
-    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
-    Op::start(d, a[0], b);
+      for (int i = 0; i < 48; i++) asm volatile("" : "+r"(a[i / 4].r[i % 4]));  // all are ready before the first product
+      Op::fence(d);
 #pragma unroll
-    for (int step = 1; step < 12; step++) Op::mma(d, a[step], b + step % 4 * (32 >> 4));
-    Op::wait(d);
+      for (int step = 0; step < 12; step++) Op::mma(d, a[step], b + step % 4 * (32 >> 4), round + step > 0);
+      Op::wait(d);
+    }
     trip.put(d);
   });
 }
 
-#define WGMMA_KERNELS(NAME, OP, B_TRIPS)                                                       \
+#define WGMMA_KERNELS(NAME, OP, ROUNDS, B_TRIPS)                                                 \
   KERNEL __launch_bounds__(THREADS, 1) burn_wgmma_##NAME(const Known k) { burn_wgmma<OP>(k); } \
-  KERNEL __launch_bounds__(THREADS, 1) fresh_wgmma_##NAME(const Fresh f) { fresh_wgmma<OP, B_TRIPS>(f); }
+  KERNEL __launch_bounds__(THREADS, 1) fresh_wgmma_##NAME(const Fresh f) { fresh_wgmma<OP, ROUNDS, B_TRIPS>(f); }
 
-// A new B on every fourth trip costs 4% of the rate. BF16 has most of a
-// burn-in's time, so it meets enough values of B without that.
-WGMMA_KERNELS(bf16, BF16, 16)
-WGMMA_KERNELS(fp16, FP16, 4)
-WGMMA_KERNELS(tf32, TF32, 4)
-WGMMA_KERNELS(fp8, FP8, 4)
-WGMMA_KERNELS(int8, INT8, 4)
+// Folding after every round, and a new B after every fourth, cost 7% of the
+// rate. BF16 has most of a burn-in's time, so it finds as much without them.
+WGMMA_KERNELS(bf16, BF16, 4, 8)
+WGMMA_KERNELS(fp16, FP16, 1, 4)
+WGMMA_KERNELS(tf32, TF32, 1, 4)
+WGMMA_KERNELS(fp8, FP8, 1, 4)
+WGMMA_KERNELS(int8, INT8, 1, 4)
 
 // wgmma has no FP64, and Ampere's shape gets half of Hopper's rate.
 struct FP64 {

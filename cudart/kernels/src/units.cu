@@ -137,35 +137,38 @@ UNIT(shuffle) {
 ATOMICS(Shared, "shared", "max.u32");
 ATOMICS(Global, "global", "add.f32");
 
-constexpr u32 ATOMIC_PASSES = 8, ATOMIC_ROUNDS = 8;
+constexpr u32 ATOMIC_PASSES = 8, ATOMIC_WORDS = 8;
 
-// Works on a word that is the thread's own, so that what each atomic returns is
-// known. It puts the results of its last pass, and a sum of the earlier ones.
+// Works on words that are the thread's own, so that what each atomic returns is
+// known, and on several at once, since the atomics on one word wait for each
+// other. It puts the results of its last pass, and a sum of the earlier ones.
 template <class Space, class Trip>
-INLINE void atomics(Trip& trip, u64 word) {
-  u32 r[4 * ATOMIC_ROUNDS] = {}, earlier = 0;
+INLINE void atomics(Trip& trip, u64 first) {
+  u32 r[4 * ATOMIC_WORDS] = {}, earlier = 0;
+  auto on_each = [&](auto work) {
+#pragma unroll
+    for (int i = 0; i < ATOMIC_WORDS; i++) work(first + 4 * THREADS * i, i);
+  };
+  on_each([&](u64 word, int) { Space::store(word, 0); });
 #pragma unroll 1
   for (int pass = 0; pass < ATOMIC_PASSES; pass++) {
     earlier = rotate(earlier) + fold(r);
-    Space::store(word, trip.random.next());
-#pragma unroll
-    for (int round = 0; round < ATOMIC_ROUNDS; round++) {
-      const u32 a = trip.random.next(), b = trip.random.next(), c = trip.random.next(), d = trip.random.next();
-      r[4 * round] = Space::exchange(word, a);
-      r[4 * round + 1] = Space::add(word, b);
-      r[4 * round + 2] = Space::swap_if(word, round % 4 ? a + b : c, c);
-      r[4 * round + 3] = Space::other(word, d);
-    }
+    u32 v[ATOMIC_WORDS][4] = {};
+    trip.random.draw(v, {~0u, 0});
+    on_each([&](u64 word, int i) { r[4 * i] = Space::exchange(word, v[i][0]); });
+    on_each([&](u64 word, int i) { r[4 * i + 1] = Space::add(word, v[i][1]); });
+    on_each([&](u64 word, int i) { r[4 * i + 2] = Space::swap_if(word, i % 4 ? v[i][0] + v[i][1] : v[i][2], v[i][2]); });
+    on_each([&](u64 word, int i) { r[4 * i + 3] = Space::other(word, v[i][3]); });
   }
   trip.put(r), trip.put(earlier);
 }
 
 // After that, all warps add to the same 32 words.
 UNIT(atomic) {
-  __shared__ u32 shared[THREADS + 32];
+  __shared__ u32 shared[ATOMIC_WORDS * THREADS + 32];
   u32* global = (u32*)(f.scratch + (u64)blockIdx.x * f.bytes);
-  fresh<2 * (4 * ATOMIC_ROUNDS + 2)>(f, [&](auto& trip) {
-    const u32 common = THREADS + threadIdx.x % 32, value = trip.random.next();
+  fresh<2 * (4 * ATOMIC_WORDS + 2)>(f, [&](auto& trip) {
+    const u32 common = ATOMIC_WORDS * THREADS + threadIdx.x % 32, value = trip.random.next();
     atomics<Shared>(trip, __cvta_generic_to_shared(shared + threadIdx.x));
     atomics<Global>(trip, __cvta_generic_to_global(global + threadIdx.x));
 

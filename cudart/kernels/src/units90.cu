@@ -11,10 +11,12 @@ PACK_FP8(pack_e4m3, "cvt.rn.satfinite.e4m3x2.f32")
 PACK_FP8(pack_e5m2, "cvt.rn.satfinite.e5m2x2.f32")
 UNARY(unpack_e4m3, u32, "r", u16, "h", "cvt.rn.f16x2.e4m3x2")
 
-// Conversions to and from FP8.
+// Conversions to and from FP8. The low bits of an FP32 matter only when it is
+// halfway between two FP8s but for them, so every fourth round keeps just one.
 UNIT(fp8) {
-  rounds<12, 3>(f, [](auto& trip, int) {
-    const u32 a = trip.random.next(), b = trip.random.next();
+  rounds<12, 3>(f, [](auto& trip, int round) {
+    const u32 keep = round % 4 == 3 ? 0xFFF80000 | 1 << (u32)trip.number % 32 : ~0u;
+    const u32 a = trip.random.next() & keep, b = trip.random.next() & keep;
     trip.put(pack_e4m3(a, b)), trip.put(pack_e5m2(a, b)), trip.put(unpack_e4m3(a >> 16));
   });
 }

@@ -1,0 +1,30 @@
+package report
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestHeatFinding(t *testing.T) {
+	burn := func(fromC int, seconds float64, wrong int) HeatBand {
+		return HeatBand{"stress.burn", fromC, seconds, wrong}
+	}
+	for _, c := range []struct {
+		name  string
+		bands []HeatBand
+		want  string
+	}{
+		{"only when hot", []HeatBand{burn(50, 60, 0), burn(60, 60, 0), burn(70, 60, 12)}, "follow heat: 12 in 1m at 70 C or more, and 0 in 2m below"},
+		{"at any temperature", []HeatBand{burn(50, 60, 11), burn(70, 120, 25)}, "do not follow heat"},
+		{"only when cold", []HeatBand{burn(50, 60, 40), burn(70, 120, 0)}, "do not follow heat"},
+		{"one wrong result", []HeatBand{burn(50, 600, 0), burn(70, 1, 1)}, "too few"},
+		{"hardly ever cool", []HeatBand{burn(50, 2, 0), burn(70, 600, 30)}, "too few"},
+		{"two bands are too narrow a range", []HeatBand{burn(65, 300, 30), burn(70, 300, 30)}, "too even a temperature (65 to 75 C)"},
+		{"a cool workload that cannot show the defect", []HeatBand{burn(70, 60, 30), {"stress.memory", 50, 600, 0}}, "too even a temperature (70 to 75 C)"},
+	} {
+		follows, text := (&Series{Heat: c.bands}).heatFinding()
+		if !strings.Contains(text, c.want) || (follows == nil) != strings.Contains(c.want, "too") || follows != nil && *follows == strings.Contains(c.want, "not") {
+			t.Errorf("%s: got %v, %q; want %q", c.name, follows, text, c.want)
+		}
+	}
+}
