@@ -61,7 +61,7 @@ for method, by in [("engine", "ce"), ("kernel", "sm")]:
 # The tensor cores, the memory and the PCIe link at once, each beside its own rate alone.
 copies_alone = bench.host_copy(together = True, duration = "1s", **one)[0]
 copies = bench.host_copy(together = True, duration = "1m", background = True, **one)
-combined = stress.burn("10s", memory_traffic = True, **one)[0]
+combined = stress.burn("20s", memory_traffic = True, **one)[0]
 copies = copies.stop()[0]
 row("all at once: tensor", "TFLOP/s", combined.tflops, "alone", burn.tflops, at_least = 0.6)
 row("  memory", "GB/s", combined.memory.gbyte_s, "alone", memory.gbyte_s, at_least = 0.5)

@@ -38,7 +38,7 @@ func faultTable() []faultCase {
 		fails("sms-alike:gpu=1", "burn.results", "all on the SMs alike"),
 		fails("sms-split:gpu=1", "units.results", "all on SMs that disagree, with no majority"),
 		{"v100x2", "sm-data:gpu=1", 1, "pf", "burn.results", event.Fail, []string{"all on SM 77 (tensor)"}},
-		{"b200x2", "sm-wrong:gpu=1", 1, "pf", "gemm.results", event.Fail, []string{"fp8 products differ"}},
+		{"b200x2", "sm-wrong:gpu=1", 1, "pf", "gemm.results", event.Fail, []string{"bf16 products differ"}},
 		{"b200x1", "no-cublas", 0, "p", "burn.main_path", event.Warn, []string{"went untested", "install cuBLAS"}},
 		passes("no-cublas", "burn.results", event.Pass),
 		fails("nan:gpu=1", "burn.results", "NaN"),

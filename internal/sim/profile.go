@@ -32,7 +32,7 @@ func models() []model {
 	h100 := model{profile: "h100", name: "NVIDIA H100 80GB HBM3", part: "695-2G520-0200-500", vbios: "96.00.DA.00.0C", deviceID: "2330",
 		capability: 90, sms: 132, clockMHz: 1980, memoryMHz: 2619, busBit: 5120, l2Bytes: 52428800, sharedBytes: 232448,
 		memoryBytes: 85017493504, powerW: 700, maxTempC: 87, pcieGen: 5, nvlinks: 18, dataCenter: true,
-		tflops: 1070.5, tensorShare: 0.82, memoryGByteS: 3352}
+		tflops: 1070.5, tensorShare: 0.77, memoryGByteS: 3352}
 	container := h100
 	container.profile, container.onBus = "container", 8
 	return []model{h100,

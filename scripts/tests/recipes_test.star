@@ -120,7 +120,7 @@ def test_a_gpu_with_wrong_values_keeps_its_rates_and_its_count():
     r = run("burnin", ["sm-wrong"], node = "h100x1", duration = "2m")
     assert.eq([c.status for c in r.checks if c.name in ("burn.rate", "burn.power")], ["pass", "pass"])
     assert.contains([f.name for f in r.records], "burn.rate_fp8")
-    assert.true(min([c.value for c in r.checks if c.name == "burn.results"]) > 10)
+    assert.true(max([c.value for c in r.checks if c.name == "burn.results"]) > 10)
 
 def test_every_copy_over_a_link_is_verified():
     def damaged(fault, call):

@@ -121,11 +121,13 @@ struct Trip {
 
 // Any one wrong word changes the sum. Additions cost half of what multiplying
 // would, in instructions and in power that the unit under test should have.
+// The words between two rotations are an odd number: eight that were all off by
+// the same 2^29, as a bad exponent can make them, would leave the sum unchanged.
 template <int WORDS>
 INLINE u32 fold(const u32 (&words)[WORDS]) {
   u32 sum = 0;
 #pragma unroll
-  for (int i = 0; i < WORDS; i++) sum = (i % 8 ? sum : rotate(sum)) + words[i];
+  for (int i = 0; i < WORDS; i++) sum = (i % 9 ? sum : rotate(sum)) + words[i];
   return sum;
 }
 
