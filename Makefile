@@ -10,7 +10,7 @@ export NVCC ?= $(CUDA_OLDEST)/bin/nvcc -I$(CUDA_OLDEST)/targets/x86_64-linux/inc
 # go-nvml's headers warn of their own deprecated functions.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 
-.PHONY: build demo test test-race test-nodes fuzz lint kernels check-kernels bench defects install clean
+.PHONY: build demo test test-race test-nodes test-released fuzz lint kernels check-kernels bench defects install clean
 
 build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/gpush ./cmd/gpush
@@ -31,6 +31,10 @@ test-race:
 NODES ?= 1000
 test-nodes:
 	go test ./internal/run -run TestRandomNodes -timeout 2h -rapid.checks $(NODES) -v
+
+# The released Go names, recipes and reports, against this tree.
+test-released:
+	.ci/released.sh
 
 FUZZTIME ?= 10s
 fuzz:

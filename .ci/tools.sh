@@ -29,7 +29,8 @@ for group; do
 		conda cuda12.9 cuda-version=12.9 cuda-nvcc-tools cuda-nvdisasm cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64 cuda-nvrtc-dev libcublas-dev libcusolver-dev
 		;;
 	check)
-		debian chromium shellcheck
+		debian chromium shellcheck jq
+		[[ -x .tools/bin/apidiff ]] || GOBIN=$PWD/.tools/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 		conda lint golangci-lint=2.12
 		;;
 	dist)

@@ -9,7 +9,7 @@ func TestDeclarationsAreComplete(t *testing.T) {
 		}
 		seen := map[string]bool{}
 		for _, d := range m.Decls() {
-			if d.Doc == "" || d.Example == "" || d.Impl.call == nil {
+			if d.Doc == "" || d.Example == "" || d.Result() == nil {
 				t.Errorf("%s lacks its doc, example or implementation", d.FullName())
 			}
 			if seen[d.FullName()] {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gpush/builtins"
+	"gpush/builtins/internal/bind"
 	"gpush/cudart"
 	"gpush/host"
 	"gpush/internal/clock"
@@ -75,7 +76,7 @@ func runChunks(t *testing.T, name string, hardware func(testing.TB) node.Hardwar
 	for chunk := range strings.SplitSeq(string(text), "\n---\n") {
 		t.Run(fmt.Sprint(name, ":", before+1), func(t *testing.T) {
 			c := newConsole(t, hardware(t), t.Output())
-			c.Trace(seen)
+			bind.Trace(c.Catalog, func(d *builtins.Decl) { seen[d.FullName()] = true })
 			if err := c.exec(t.Context(), name, strings.Repeat("\n", before)+chunk); err != nil || len(c.checks) > 0 {
 				t.Error(err, c.checks)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"gpush/builtins/internal/bind"
 	"gpush/internal/event"
 	"gpush/internal/node"
 )
@@ -57,7 +58,7 @@ func TestValue(t *testing.T) {
 		if v.String() != c.text {
 			t.Errorf("got %s, want %s", v, c.text)
 		}
-		if got, err := encodeJSON(v); err != nil || c.json != "" && got != c.json {
+		if got, err := bind.EncodeJSON(v); err != nil || c.json != "" && got != c.json {
 			t.Errorf("got %s, %v; want %s", got, err, c.json)
 		}
 	}

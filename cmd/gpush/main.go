@@ -8,11 +8,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-
-	"gpush/cudart"
-	"gpush/internal/clock"
-	"gpush/internal/worker"
-	"gpush/internal/workload"
 )
 
 // version is set by the linker.
@@ -40,12 +35,7 @@ func exitWith(status int) error {
 func main() { os.Exit(execute()) }
 
 func execute() int {
-	var err error
-	if len(os.Args) == 2 && os.Args[1] == worker.Command {
-		err = worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: workload.Near, Answers: &workload.Answers{}})
-	} else {
-		err = rootCommand().ExecuteContext(context.Background())
-	}
+	err := rootCommand().ExecuteContext(context.Background())
 	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
 	}

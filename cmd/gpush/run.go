@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"strconv"
 	"strings"
@@ -13,18 +12,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpush/builtins"
-	"gpush/cudart"
-	"gpush/host"
-	"gpush/internal/clock"
 	"gpush/internal/node"
 	"gpush/internal/report"
 	"gpush/internal/run"
 	"gpush/internal/shell"
 	"gpush/internal/sim"
-	"gpush/internal/telemetry"
 	"gpush/internal/units"
-	"gpush/internal/worker"
-	"gpush/internal/workload"
 )
 
 // runFlags are the flags of a run.
@@ -166,9 +159,7 @@ func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
 	case len(f.faults) > 0:
 		return c, errors.New("--fault needs --sim: gpush never injects a fault into real hardware")
 	default:
-		name, _ := os.Hostname()
-		c.Hardware = node.Hardware{HostName: name, Clock: clock.Real{}, Host: host.New("/"), NVML: telemetry.Open, CUDA: cudart.Open,
-			Spawn: worker.Spawn, CPU: workload.RealCPU{}, Pace: workload.RealPace, LookupEnv: os.LookupEnv, Seed: uint64(rand.Uint32())}
+		c.Hardware = node.RealHardware()
 	}
 	if cmd.Flags().Changed("seed") {
 		if c.Hardware.Seed, err = strconv.ParseUint(strings.TrimSpace(f.seed), 10, 64); err != nil || c.Hardware.Seed > node.MaxSeed {

@@ -25,6 +25,13 @@ type Sink interface {
 	Emit(Event)
 }
 
+// Discard is a Sink that keeps nothing.
+var Discard Sink = discard{}
+
+type discard struct{}
+
+func (discard) Emit(Event) {}
+
 // Start opens a run.
 type Start struct {
 	Version   string  `json:"version"`

@@ -1,0 +1,60 @@
+// Package builtins is the API that recipes see, and the way to add to it.
+// Package gpush runs a recipe with the modules that you add.
+//
+// A builtin unpacks its arguments, calls plain Go, and returns a Go value, which
+// is converted: a struct becomes a record with the names of its json tags. One
+// Decl holds all that is known about a builtin. It feeds the call itself,
+// help(), completion, lint and docs/reference.md:
+//
+//	builtins.Module{Name: "site", Doc: "Our own.", Members: []builtins.Decl{{
+//		Sig:     `rack(row, side="front")`,
+//		Doc:     "Returns the name of a rack.",
+//		Example: `site.rack(7)`,
+//		Impl: builtins.Func(func(c *builtins.Call) (string, error) {
+//			var row int
+//			var side string // "front" comes from Sig
+//			err := c.Unpack(builtins.Between(&row, 1, 40), builtins.OneOf(&side, "front", "back"))
+//			return fmt.Sprint(side, row), err
+//		}),
+//	}}}
+//
+// The code is in three packages below this one: bind is the framework, general
+// the library that needs no hardware, and hardware the modules that reach the node.
+package builtins
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"slices"
+
+	"gpush/builtins/internal/bind"
+	"gpush/builtins/internal/general"
+	"gpush/builtins/internal/hardware"
+	"gpush/internal/event"
+	"gpush/internal/node"
+)
+
+// NewCatalog returns the standard modules, in the order of the reference page, and the extra ones.
+func NewCatalog(extra ...Module) Catalog {
+	return bind.NewCatalog(slices.Concat([]Module{bind.ParamsModule()}, general.TopLevel(), hardware.Modules(), general.Modules(), extra))
+}
+
+// NewEnv returns the builtins for a run that lasts as long as ctx. What the Config
+// leaves out is this machine's, and output and checks are then dropped. To get a
+// report, use package gpush, which makes the Env itself.
+func NewEnv(ctx context.Context, config Config) *Env {
+	config.Stdout, config.Sink = cmp.Or(config.Stdout, io.Discard), cmp.Or(config.Sink, event.Discard)
+	if config.LookupEnv == nil {
+		config.LookupEnv = os.LookupEnv
+	}
+	if config.Node == nil {
+		config.Node = node.New(node.RealHardware(), config.Sink, nil)
+	}
+	config.Clock = cmp.Or(config.Clock, config.Node.Clock)
+	return bind.NewEnv(ctx, config, NewCatalog(config.Extra...), &hardware.State{})
+}
+
+// AssertModule declares assert, which only tests have.
+func AssertModule() Module { return general.AssertModule() }

@@ -1,0 +1,83 @@
+package builtins
+
+import (
+	"io"
+	"reflect"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"gpush/builtins/internal/bind"
+	"gpush/builtins/internal/general"
+)
+
+// What a shell, a linter or a page of help needs to know of the builtins.
+type (
+	// A Catalog is every declaration that a script can reach.
+	Catalog = bind.Catalog
+	// A Signature is the parameters of a builtin.
+	Signature = bind.Signature
+	// A Shape is what is known of the values that Env.Value makes of a Go type.
+	Shape = bind.Shape
+	// A Field is a field of the record that a Go struct becomes.
+	Field = bind.Field
+	// A Param is one of a recipe's parameters.
+	Param = bind.Param
+	// An ArgumentError is a mistake in the command line's name=value.
+	ArgumentError = bind.ArgumentError
+	// An ExitError ends a script that has called exit.
+	ExitError = bind.ExitError
+)
+
+// ErrNeedsHardware is what a builtin that reaches the hardware gives under Env.Describe.
+var ErrNeedsHardware = bind.ErrNeedsHardware
+
+// DeclOf returns the declaration of what calling v does, or nil.
+func DeclOf(v starlark.Value) *Decl { return bind.DeclOf(v) }
+
+// ModuleOf returns the declaration of a namespace, or of the type of v, or nil.
+func ModuleOf(v starlark.Value) *Module { return bind.ModuleOf(v) }
+
+// SignatureOf returns the signature of a function definition.
+func SignatureOf(def *syntax.DefStmt) *Signature { return bind.SignatureOf(def) }
+
+// Fields lists the fields that a script sees of the struct type t.
+func Fields(t reflect.Type) []Field { return bind.Fields(t) }
+
+// CheckFormat says what is wrong with a call of fmt that has these arguments. If open, it passes more through * or **.
+func CheckFormat(format string, positional int, keywords []string, open bool) error {
+	return general.CheckFormat(format, positional, keywords, open)
+}
+
+// Suggest returns " (did you mean x?)" for the name nearest to a misspelt one, or "" if none is near.
+func Suggest(name string, names []string) string { return bind.Suggest(name, names) }
+
+// Choices is Suggest, falling back on the whole list.
+func Choices(name string, names []string) string { return bind.Choices(name, names) }
+
+// NoMember words the mistake of asking for a member that is not there.
+func NoMember(owner, name string, names []string) string { return bind.NoMember(owner, name, names) }
+
+// Str is the text that print gives for v.
+func Str(v starlark.Value) string { return bind.Str(v) }
+
+// Pretty writes v for people, on several lines if need be.
+func Pretty(v starlark.Value) string { return bind.Pretty(v) }
+
+// Typed writes a parameter's value as it would be typed after name=.
+func Typed(v starlark.Value) string { return bind.Typed(v) }
+
+// Summary is the first sentence of a doc.
+func Summary(doc string) string { return bind.Summary(doc) }
+
+// Wrap breaks a text into lines that start with indent.
+func Wrap(text, indent string) string { return bind.Wrap(text, indent) }
+
+// Entry writes a name, in a column of that width, with a text beside it.
+func Entry(name string, width int, text string) string { return bind.Entry(name, width, text) }
+
+// Dir is the directory of a script, after following any symbolic link to it.
+func Dir(script string) string { return bind.Dir(script) }
+
+// ReadText reads UTF-8, or UTF-16 with a byte-order mark, of up to limit bytes.
+func ReadText(r io.Reader, limit int) (string, error) { return general.ReadText(r, limit) }

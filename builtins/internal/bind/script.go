@@ -1,0 +1,41 @@
+package bind
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+)
+
+// An ExitError ends the script, which has called exit.
+type ExitError struct{ Code int }
+
+func (e *ExitError) Error() string { return fmt.Sprintf("exit(%d)", e.Code) }
+
+// An AssertionError fails a test. attempt and assert.fails let it through.
+type AssertionError string
+
+func (e AssertionError) Error() string { return string(e) }
+
+// EndsScript reports whether err, from Invoke, is one that no script may catch.
+func (c *Call) EndsScript(err error) bool {
+	_, exit := errors.AsType[*ExitError](err)
+	_, failed := errors.AsType[AssertionError](err)
+	return exit || failed || errors.Is(err, errDescribed) || err != nil && c.Ctx.Err() != nil
+}
+
+// Beside resolves a path against the script that makes the call.
+func (c *Call) Beside(path string) string {
+	if filepath.IsAbs(path) || c.thread.CallStackDepth() < 2 {
+		return path
+	}
+	return filepath.Join(Dir(c.thread.CallFrame(1).Pos.Filename()), path)
+}
+
+// Dir is the directory in which a script's neighbours are: that of the script
+// itself, not of a symbolic link to it.
+func Dir(script string) string {
+	if target, err := filepath.EvalSymlinks(script); err == nil {
+		script = target
+	}
+	return filepath.Dir(script)
+}

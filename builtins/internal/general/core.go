@@ -1,0 +1,182 @@
+package general
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"gpush/builtins/internal/bind"
+
+	"go.starlark.net/starlark"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"gpush/internal/clock"
+	"gpush/internal/units"
+)
+
+// maxFile bounds what read_file returns.
+const maxFile = 64 << 20
+
+func coreModule() bind.Module {
+	m := bind.Module{Pure: true, Members: []bind.Decl{{
+		Sig: "help(topic=None)",
+		Doc: "Prints the signature, description and example of a builtin, or what a module, type or value offers. " +
+			"`topic` is the thing itself or its name; any other text is searched for.",
+		Example: "help(check.at_least)\nhelp(\"Device\")",
+		Impl:    bind.Func(bind.Help),
+	}, {
+		Sig:     "sleep(duration)",
+		Doc:     "Waits, while background jobs and monitors go on.",
+		Example: `sleep("50ms")`,
+		Impl:    bind.Func(sleep),
+	}, {
+		Sig:     "exit(code=0)",
+		Doc:     "Ends the script. A failed check still decides the exit status, so `exit(0)` cannot hide one.",
+		Example: "if env(\"SKIP_BURNIN\"):\n    exit()",
+		Impl: bind.Func(func(c *bind.Call) (starlark.NoneType, error) {
+			var code int
+			if err := c.Unpack(bind.Between(&code, 0, 255)); err != nil {
+				return starlark.None, err
+			}
+			return starlark.None, &bind.ExitError{Code: code}
+		}),
+	}, {
+		Sig:     "env(name, default=None)",
+		Doc:     "Returns an environment variable, or `default` if it is not set.",
+		Example: `print(env("SLURM_JOB_ID", "not under Slurm"))`,
+		Impl: bind.Func(func(c *bind.Call) (starlark.Value, error) {
+			var name string
+			var fallback starlark.Value
+			if err := c.Unpack(&name, &fallback); err != nil {
+				return nil, err
+			}
+			if value, set := c.LookupEnv(name); set {
+				return starlark.String(value), nil
+			}
+			return fallback, nil
+		}),
+	}, {
+		Sig: "read_file(path, default=fail, *, beside=False)",
+		Doc: "Returns the text of a file of up to 64 MiB. A relative path starts at the working directory, or with " +
+			"`beside=True` at the script that makes the call. A missing file gives `default`, or an error without one.",
+		Example: `limits = json.decode(read_file("limits.json", "{}", beside = True))`,
+		Impl:    bind.Func(readFile),
+	}, {
+		Sig: "attempt(fn, *args, **kwargs)",
+		Doc: "Calls `fn` and catches its error, since the language has no `try`. It does not catch `exit` or an " +
+			"interrupt, and it does not undo a check that was recorded.",
+		Example: "r = attempt(int, \"seven\")\nprint(r.value if r.ok else r.error)",
+		Impl:    bind.Func(attempt),
+	}, {
+		Sig:     "struct(**fields)",
+		Doc:     "Returns a read-only value with these fields.",
+		Example: "limits = struct(tflops = 700, temp_c = 85)\nprint(limits.tflops)",
+		Impl: bind.Func(func(c *bind.Call) (starlark.Value, error) {
+			var fields []starlark.Tuple
+			err := c.Unpack(&fields)
+			r := bind.NewRecord("struct", fields)
+			for i, name := range r.Names {
+				if slices.Index(r.Names, name) < i {
+					return nil, fmt.Errorf("got two values for %s", name)
+				}
+			}
+			return r, err
+		}),
+	}, {
+		Sig:     "as_dict(record)",
+		Doc:     "Returns the fields of a result, a struct or the parameters as a new dict, which `**` can pass as keywords.",
+		Example: "p = params(passes = 2)\nprint(as_dict(p))",
+		Impl: bind.Func(func(c *bind.Call) (*starlark.Dict, error) {
+			var v starlark.Value
+			if err := c.Unpack(&v); err != nil {
+				return nil, err
+			}
+			fields, err := bind.EntriesOf(v)
+			dict := starlark.NewDict(len(fields))
+			for _, kv := range fields {
+				err = errors.Join(err, dict.SetKey(kv[0], kv[1]))
+			}
+			return dict, err
+		}),
+	}, {
+		Sig:     "version(text)",
+		Doc:     "Returns a value that compares as versions do, part by part. None stays None.",
+		Example: `print(version("580.95.05") < version("580.178.04"))`,
+		Impl:    bind.Func(parseVersion),
+	}}}
+	for _, name := range []string{"KB", "MB", "GB", "TB", "KiB", "MiB", "GiB", "TiB"} {
+		n, _ := units.ParseSize("1" + name)
+		m.Members = append(m.Members, bind.Decl{Sig: name, Doc: fmt.Sprint(n, " bytes."), Example: "print(2 * " + name + ")", Impl: bind.Const(n)})
+	}
+	return m
+}
+
+func sleep(c *bind.Call) (starlark.NoneType, error) {
+	var d time.Duration
+	if err := c.Unpack(&d); err != nil || bind.Describing(c.Env) {
+		return starlark.None, err
+	}
+	return starlark.None, clock.Sleep(c.Ctx, c.Clock, d)
+}
+
+type attemptResult struct {
+	OK    bool           `json:"ok"`
+	Value starlark.Value `json:"value"`
+	Error error          `json:"error"`
+}
+
+func attempt(c *bind.Call) (*attemptResult, error) {
+	var fn starlark.Callable
+	var args starlark.Tuple
+	var kwargs []starlark.Tuple
+	if err := c.Unpack(&fn, &args, &kwargs); err != nil {
+		return nil, err
+	}
+	value, err := c.Invoke(fn, args, kwargs)
+	if c.EndsScript(err) {
+		return nil, err
+	}
+	return &attemptResult{err == nil, value, err}, nil
+}
+
+func readFile(c *bind.Call) (starlark.Value, error) {
+	var path string
+	var beside bool
+	if err := c.Unpack(&path, new(starlark.Value), &beside); err != nil {
+		return nil, err
+	}
+	if beside {
+		path = c.Beside(path)
+	}
+	// A pipe or a hung mount must not outlast Ctrl-C, and takes no virtual time.
+	text, err := clock.Call(c.Ctx, clock.Real{}, clock.Forever, func() (string, error) {
+		f, err := os.Open(path)
+		if err != nil {
+			return "", err
+		}
+		defer f.Close()
+		return ReadText(f, maxFile)
+	})
+	if fallback := c.Argument("default"); fallback != nil && errors.Is(err, fs.ErrNotExist) { // None counts here
+		return fallback, nil
+	}
+	return starlark.String(text), err
+}
+
+// ReadText reads UTF-8, or UTF-16 with a byte-order mark, of up to limit bytes.
+func ReadText(r io.Reader, limit int) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > limit {
+		return "", fmt.Errorf("the file is over the limit of %s", units.FormatSize(uint64(limit)))
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return string(data), err
+}

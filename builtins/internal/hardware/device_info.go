@@ -1,0 +1,126 @@
+package hardware
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"gpush/builtins/internal/bind"
+
+	"go.starlark.net/starlark"
+
+	"gpush/cudart"
+	"gpush/internal/device"
+	"gpush/internal/node"
+	"gpush/internal/telemetry"
+	"gpush/internal/workload"
+)
+
+// deviceFacts are the members of Device that make no context.
+func deviceFacts() []bind.Decl {
+	return []bind.Decl{{
+		Sig:     "valid()",
+		Doc:     "Reports whether the GPU still answers.",
+		Example: `print(gpu.device().valid())`,
+		Impl:    bind.Method(func(d *Device, c *bind.Call) (bool, error) { return d.GPU.Valid(c.Ctx), nil }),
+	}, {
+		Sig:     "has_tensor_cores",
+		Doc:     "Whether the GPU has tensor cores.",
+		Example: `print(gpu.device().has_tensor_cores)`,
+		Impl: bind.Method(func(d *Device, c *bind.Call) (bool, error) {
+			props, err := d.low.Props(c.Ctx)
+			return err == nil && props.HasTensorCores(), err
+		}),
+	}, {
+		Sig:     "props",
+		Doc:     "All that `cudaDeviceProp` holds, in its units: bytes, and kHz for clocks.",
+		Example: "props = gpu.device().props\nprint(props.major, props.minor, props.multi_processor_count)",
+		Impl:    bind.Method(func(d *Device, c *bind.Call) (*device.Props, error) { return d.low.Props(c.Ctx) }),
+	}, {
+		Sig:     "attribute(name)",
+		Doc:     "Returns a device attribute, or None if the driver is too old to know it. The name is that of cuda.h, with or without `CU_DEVICE_ATTRIBUTE_`.",
+		Example: `print(gpu.device().attribute("max_threads_per_block"))`,
+		Impl: bind.Method(func(d *Device, c *bind.Call) (*int, error) {
+			var i int
+			if err := c.Unpack(cudaName(&i, cudart.AttributeNames(), "CU_DEVICE_ATTRIBUTE_", "cudaDevAttr")); err != nil {
+				return nil, err
+			}
+			return d.low.Attribute(c.Ctx, cudart.Attribute(i+1))
+		}),
+	}, {
+		Sig: "info(section=None)",
+		Doc: "Returns a record that prints as a page: a brief one, or a section. The sections are `hardware`, `software`, `compute`, `global_memory`, " +
+			"`shared_memory`, `cache`, `constant_memory`, `features` and `performance`. `memory` has a field for each of the four on memory, and `all` for every one.",
+		Example: "print(gpu.device().info())\nprint(gpu.device().info(\"cache\").l2_bytes)",
+		Impl:    bind.Method(info),
+	}, {
+		Sig:     "peak()",
+		Doc:     "Returns the theoretical memory bandwidth and TFLOP/s per precision, at the highest clocks and without sparsity. An unknown one is None.",
+		Example: `print(gpu.device().peak().memory_gbyte_s)`,
+		Impl:    bind.Method(func(d *Device, c *bind.Call) (workload.Peak, error) { return d.low.Peak(c.Ctx) }),
+	}, {
+		Sig:     "total_memory()",
+		Doc:     "Returns the bytes of memory that CUDA can use.",
+		Example: `print(gpu.device().total_memory() // GiB)`,
+		Impl: bind.Method(func(d *Device, c *bind.Call) (uint64, error) {
+			props, err := d.low.Props(c.Ctx)
+			if err != nil {
+				return 0, err
+			}
+			return props.TotalGlobalMem, nil
+		}),
+	}, {
+		Sig:     "sample()",
+		Doc:     "Reads the sensors. `throttle` lists the reasons for which the clocks are held down.",
+		Example: `print(gpu.device().sample().temp_c)`,
+		Impl:    bind.Method(func(d *Device, c *bind.Call) (telemetry.Sample, error) { return d.GPU.Sample(c.Ctx) }),
+	}, {
+		Sig:     "health()",
+		Doc:     "Reads the error counters, flags, links and limits, and lists other processes. It makes no CUDA context.",
+		Example: `print(gpu.device().health().ecc.uncorrectable)`,
+		Impl:    bind.Method(func(d *Device, c *bind.Call) (node.Health, error) { return d.GPU.Health(c.Ctx) }),
+	}}
+}
+
+func info(d *Device, c *bind.Call) (starlark.Value, error) {
+	section, sections := "brief", []string{"brief", "memory", "all"}
+	fields := bind.Fields(reflect.TypeFor[device.Info]())
+	for _, f := range fields {
+		sections = append(sections, f.Name)
+	}
+	if err := c.Unpack(bind.OneOf(&section, sections...)); err != nil {
+		return nil, err
+	}
+	all, err := d.low.Info(c.Ctx, section == "software" || section == "all")
+	if err != nil {
+		return nil, err
+	}
+	parts := []any{all.Brief(), all.Memories, all}
+	for _, f := range fields {
+		parts = append(parts, reflect.ValueOf(*all).FieldByIndex(f.Index).Interface())
+	}
+	part := parts[slices.Index(sections, section)]
+	r := c.Value(part).(*bind.Record)
+	r.Page = func() string { return device.Page(part) }
+	return r, nil
+}
+
+// cudaName stores the index of one of names, which may be spelt as in CUDA's
+// headers: in any case, with or without underscores, and after one of the prefixes.
+func cudaName(dst *int, names []string, prefixes ...string) bind.Checked {
+	fold := func(s string) string { return strings.ToLower(strings.ReplaceAll(strings.TrimSpace(s), "_", "")) }
+	return func(c *bind.Call, v starlark.Value) error {
+		var text string
+		if err := c.Convert(v, &text); err != nil {
+			return err
+		}
+		*dst = slices.IndexFunc(names, func(name string) bool {
+			return slices.ContainsFunc(append(prefixes, ""), func(prefix string) bool { return fold(prefix+name) == fold(text) })
+		})
+		if *dst < 0 {
+			return fmt.Errorf("got %.60q, want a known name%s", text, bind.Choices(text, names))
+		}
+		return nil
+	}
+}
