@@ -94,6 +94,9 @@ type Xid struct {
 	Nonfatal bool      `json:"nonfatal"` // the line says so
 	PID      *int      `json:"pid"`
 	Message  string    `json:"message"`
+	Line     string    `json:"line"` // as the driver wrote it
+	// Sequence is the kernel's number for the line. Unlike Time, it tells a new line from an old one for certain.
+	Sequence uint64 `json:"sequence"`
 }
 
 // An InfiniBandPort is one port of an adapter.
@@ -105,4 +108,5 @@ type InfiniBandPort struct {
 	RateGbitS  *float64 `json:"rate_gbit_s"`
 	Errors     *uint64  `json:"errors"`
 	LinkDowned *uint64  `json:"link_downed"`
+	Part       string   `json:"part"` // the adapter's name in checks and reports
 }

@@ -168,8 +168,8 @@ func TestInfiniBand(t *testing.T) {
 		port+"counters/symbol_error = 3", port+"counters/port_rcv_errors = 4", port+"counters/link_downed = 1",
 		"sys/class/infiniband/mlx5_10/ports/2/counters/symbol_error = N/A (no PMA)")
 	equal(t, "ports", must(r.InfiniBand()), []InfiniBandPort{
-		{"mlx5_0", 1, new("active"), new("InfiniBand"), new(400.0), new(uint64(7)), new(uint64(1))},
-		{Device: "mlx5_10", Port: 2},
+		{"mlx5_0", 1, new("active"), new("InfiniBand"), new(400.0), new(uint64(7)), new(uint64(1)), "mlx5_0"},
+		{Device: "mlx5_10", Port: 2, Part: "mlx5_10"},
 	})
 	equal(t, "no adapter", must(tree(t).InfiniBand()), []InfiniBandPort{})
 }

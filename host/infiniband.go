@@ -18,6 +18,7 @@ func (r *reader) InfiniBand() ([]InfiniBandPort, error) {
 	ports := within(r, portDeadline, dirs, func(i int) InfiniBandPort { return readPort(dirs[i]) })
 	for i, dir := range dirs {
 		ports[i].Device = filepath.Base(filepath.Join(dir, "../.."))
+		ports[i].Part = ports[i].Device
 		if n := natural(filepath.Base(dir)); n != nil {
 			ports[i].Port = *n
 		}

@@ -86,6 +86,9 @@ func parseXids(log string, boot time.Time) []Xid {
 			Time: boot.Add(time.Duration(micros) * time.Microsecond), Code: code, Switch: m[2] == "SXid",
 			PCI: fmt.Sprintf("%04x:%s.0", domain, strings.ToLower(m[4])), Message: strings.TrimSpace(m[7]),
 		}
+		header, text, _ := strings.Cut(line, ";")
+		x.Line = strings.TrimSpace(text)
+		x.Sequence, _ = strconv.ParseUint(strings.Split(header, ",")[1], 10, 64)
 		process := xidProcess.FindStringSubmatch(x.Message)
 		x.PID, x.Nonfatal = natural(process[1]), nonfatal.MatchString(x.Message[len(process[0]):])
 		if !x.Switch || !mergeDetail(xids, &x) {

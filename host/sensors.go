@@ -126,7 +126,11 @@ type SocketTemperature struct {
 	TempC     *float64 `json:"temp_c"`
 	CriticalC *float64 `json:"critical_c"`
 	Sensor    string   `json:"sensor"` // its id
+	Part      string   `json:"part"`   // the socket's name in checks and reports
 }
+
+// SocketPart returns a socket's name in checks and reports.
+func SocketPart(socket int) string { return "cpu" + strconv.Itoa(socket) }
 
 // SocketTemperatures gives the hottest sensor of each socket that has one, in order.
 func SocketTemperatures(sensors []Sensor) []SocketTemperature {
@@ -135,7 +139,7 @@ func SocketTemperatures(sensors []Sensor) []SocketTemperature {
 		if s.Socket == nil {
 			continue
 		}
-		t := SocketTemperature{*s.Socket, s.TempC, s.CriticalC, s.ID}
+		t := SocketTemperature{*s.Socket, s.TempC, s.CriticalC, s.ID, SocketPart(*s.Socket)}
 		i, found := slices.BinarySearchFunc(sockets, t.Socket, func(s SocketTemperature, n int) int { return s.Socket - n })
 		if !found {
 			sockets = slices.Insert(sockets, i, t)

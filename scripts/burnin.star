@@ -7,7 +7,8 @@
    every SM, in every precision.
 4. The burn, for most of the run; then tensor cores, memory, PCIe and CPUs at
    once; then the bandwidths again, hot.
-5. What changed: ECC, link errors, Xids, temperatures, throttling.
+5. The totals of ECC, link errors, Xids and slowdowns, which are judged as they
+   come, and the state at the end.
 
 The procedure is lib/burnin.star, and the limits are in lib/limits.star. To add
 to it, load burnin from "@gpush//lib/burnin.star" in a recipe of your own.

@@ -4,10 +4,11 @@ gpush's kernels keep their operands on chip, so they are no general matrix
 product and can run faster than cuBLAS. Every result of both is verified.
 """
 
+load("@gpush//lib/actions.star", "SLOW")
 load("@gpush//lib/changes.star", "conclude")
 load("@gpush//lib/health.star", "inspect")
-load("@gpush//lib/limits.star", "LIMITS")
-load("@gpush//lib/results.star", "absorb")
+load("@gpush//lib/limits.star", "LIMITS", "burn_floor")
+load("@gpush//lib/results.star", "absorb", "check_among_like", "check_floor")
 
 p = params(
     precisions = (["fp64", "fp32", "tf32", "bf16", "fp16", "fp8", "int8"], "which to measure"),
@@ -16,14 +17,23 @@ p = params(
     **LIMITS
 )
 
+def judge(results):
+    """These runs are short, and the floors are the main burn's, so only a gross gap fails."""
+    for r in results:
+        if burn_floor(r) != None:
+            check_floor("flops.rate", r.median_tflops, burn_floor(r) / 2, "TFLOP/s", r.gpu, SLOW, detail = r.precision, warn = not r.floor_confirmed)
+    if len(results) > 1:
+        check_among_like(node, "flops.like_gpus", results, "median_tflops")
+
 node = inspect(p)
 rows = []
 for precision in p.precisions if node.gpus else []:
-    own = absorb(node, bench.flops(precision, duration = p.duration, devices = node.gpus, optional = True), drop = False)
+    own = absorb(node, bench.flops(precision, duration = p.duration, devices = node.gpus, optional = True))
+    judge(own)
     library = {}
     if own and precision.lower() != "int8":
         products = bench.gemm(precision, p.size, duration = p.duration, devices = [r.gpu for r in own], optional = True)
-        library = {r.gpu: r.median_tflops for r in absorb(node, products, drop = False)}
+        library = {r.gpu: r.median_tflops for r in absorb(node, products)}
     for r in own:
         if r.precision == "fp16" and precision.strip().lower() == "fp8":
             # Its mma runs FP8 as FP16 instructions, so only cuBLAS has an FP8 rate.

@@ -18,7 +18,7 @@ node = inspect(p)
 
 def apply(workload, share, **arguments):
     if node.gpus:
-        absorb(node, workload(share * percent, devices = node.gpus, optional = True, **arguments), drop = False)
+        absorb(node, workload(share * percent, devices = node.gpus, optional = True, **arguments))
 
 # Cold, and then warmer: each step of load is followed by the units, at the temperature that it left.
 test_units(node, 8 * percent)

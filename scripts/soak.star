@@ -3,7 +3,7 @@
 load("@gpush//lib/changes.star", "conclude")
 load("@gpush//lib/health.star", "check_state", "inspect")
 load("@gpush//lib/limits.star", "LIMITS")
-load("@gpush//lib/links.star", "host_copies")
+load("@gpush//lib/links.star", "host_copies", "memory_bandwidth")
 load("@gpush//lib/load.star", "burn", "load_everything", "test_memory", "test_units")
 load("@gpush//lib/results.star", "absorb")
 
@@ -12,8 +12,9 @@ if p.cycles < 1:
     fail("cycles must be at least 1")
 
 node = inspect(p)
+closing = min(p.duration / 20, 20 * time.second)
 for left in range(p.cycles, 0, -1):
-    tenth = max((node.started + p.duration - time.now()) / left / 10, time.second / 2)
+    tenth = max((node.started + p.duration - closing - time.now()) / left / 10, time.second / 2)
     burn(node, 4 * tenth)
     test_memory(node, duration = 2 * tenth)
     load_everything(node, 2 * tenth)
@@ -21,8 +22,12 @@ for left in range(p.cycles, 0, -1):
 
     # The links alone draw little power, so this is also when the GPUs cool.
     if node.gpus:
-        absorb(node, bench.peer_copy(duration = tenth, devices = node.gpus), drop = False)
+        absorb(node, bench.peer_copy(duration = tenth, devices = node.gpus))
     host_copies(node)
     for d in node.gpus:
         check_state(node, d, d.health(), again = True)
+
+# A GPU may have slowed since the last cycle's burn.
+memory_bandwidth(node)
+burn(node, max(closing, time.second))
 conclude(node)

@@ -45,13 +45,13 @@ func targets(capability int) (all []target) {
 // A bench runs gpush's own workloads on the GPU, through a saboteur.
 type bench struct {
 	*saboteur
-	rig *workload.Rig
+	rig *workload.Runtime
 	gpu string
 }
 
 func newBench(gpu string, answers *workload.Answers, kernel string, at *site) bench {
 	s := &saboteur{kernel: kernel, site: at}
-	return bench{s, workload.NewRig(workload.Platform{Clock: clock.Real{}, CUDA: s.open, Near: workload.Near, Answers: answers}), gpu}
+	return bench{s, workload.NewRuntime(workload.Platform{Clock: clock.Real{}, CUDA: s.open, Near: workload.Near, Answers: answers}), gpu}
 }
 
 // An outcome is what gpush made of one attempt.

@@ -24,7 +24,7 @@ import (
 type runFlags struct {
 	code, sim, timeout, seed string
 	gpus, reports, faults    []string
-	strict, quiet            bool
+	strict, quiet, failFast  bool
 }
 
 func runCommand() *cobra.Command {
@@ -52,6 +52,7 @@ Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
 	flags.StringVarP(&f.code, "code", "c", "", "run `CODE` in place of a recipe")
 	flags.StringArrayVar(&f.gpus, "gpus", nil, "test only this `LIST` of nvidia-smi indexes (0,2-3), UUIDs, PCI addresses or /dev/nvidiaN")
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 on a warning, or if the script made no check")
+	flags.BoolVar(&f.failFast, "fail-fast", false, "stop all load at the first failure, finish the report and exit 1")
 	flags.StringArrayVar(&f.reports, "report", nil, "write a .json, .jsonl, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `DURATION`, with exit status 3")
 	flags.StringVar(&f.seed, "seed", "", "make the workloads' data from this `NUMBER`; by default a new one, or 1 on the simulator")
@@ -133,7 +134,7 @@ func (f *runFlags) source(cmd *cobra.Command, args []string) (*shell.Source, []s
 
 // config reads the flags, and chooses between real and simulated hardware.
 func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
-	c.Strict, c.Abandon = f.strict, os.Exit
+	c.Strict, c.FailFast, c.Abandon = f.strict, f.failFast, os.Exit
 	c.Report.Paths, c.Report.Quiet, c.Report.Stdout, c.Report.Stderr = f.reports, f.quiet, cmd.OutOrStdout(), cmd.ErrOrStderr()
 	c.Report.Start.Version, c.Report.Start.Simulated = version, cmd.Flags().Changed("sim")
 	if cmd.Flags().Changed("gpus") {

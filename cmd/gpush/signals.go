@@ -15,7 +15,8 @@ import (
 func stopOn(parent context.Context, signals ...os.Signal) context.Context {
 	// A reader that has left, as head does, must not cost the run its report.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+	signals = append(signals, syscall.SIGQUIT) // or Go would dump its goroutines and leave the terminal raw
+	if !signal.Ignored(syscall.SIGHUP) {       // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
 	received := make(chan os.Signal, 2)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"gpush/internal/event"
 	"gpush/internal/report"
 	"gpush/internal/report/view"
 )
@@ -40,15 +41,16 @@ type Node struct {
 	Unfinished bool           `json:"unfinished"`
 	Reason     string         `json:"reason"`
 	GPUs       int            `json:"gpus"`
-	Failures   []Failure      `json:"failures"` // the first of each GPU and of the node itself
+	Failures   []Failure      `json:"failures"` // the first of each part and of the node itself
 }
 
-// A Card says where to find a GPU. GPU is nil for the node as a whole.
+// A Card says where to find a part. GPU is set only for a GPU.
 type Card struct {
-	Host   string `json:"host"`
-	GPU    *int   `json:"gpu"`
-	Serial string `json:"serial"`
-	UUID   string `json:"uuid"`
+	Host   string       `json:"host"`
+	Part   event.PartID `json:"part"`
+	GPU    *int         `json:"gpu"`
+	Serial string       `json:"serial"`
+	UUID   string       `json:"uuid"`
 }
 
 // A Failure is a failed check.
@@ -63,9 +65,9 @@ type Failure struct {
 // Files compares the reports named and those under the directories named.
 // What cannot be read is listed in Problems, and the rest still counts.
 func Files(paths []string) *Fleet {
-	files, problems := find(paths)
-	runs, unreadable := load(files)
-	return compareRuns(runs, append(problems, unreadable...))
+	found := find(paths)
+	runs, unreadable := found.load()
+	return compareRuns(runs, append(found.problems, unreadable...))
 }
 
 func compareRuns(runs []*run, problems []string) *Fleet {
@@ -103,33 +105,6 @@ func compareRuns(runs []*run, problems []string) *Fleet {
 	f.Odd, f.Changes = oddVersions(present), past.changes(present)
 	f.judge()
 	return f
-}
-
-// notRetested keeps a run on other GPUs, or one without load, from hiding a
-// failure. It is cleared when that card, or the one in its slot, is judged again.
-func notRetested(runs []*run, latest map[string]*run) []Failure {
-	type retest struct {
-		id     identity
-		loaded bool
-	}
-	retested, failures := map[retest]bool{}, []Failure{}
-	for _, r := range slices.Backward(runs) {
-		for _, g := range r.gpus {
-			ids := []identity{g.id(), g.slot()}
-			if latest[r.Host] != r && !retested[retest{ids[0], r.loaded}] && !retested[retest{ids[1], r.loaded}] {
-				if i := slices.IndexFunc(r.Failures, func(f Failure) bool { return f.GPU != nil && *f.GPU == g.Index }); i >= 0 {
-					failures = append(failures, r.Failures[i])
-				}
-			}
-			for _, id := range ids {
-				if g.Verdict == report.Pass || g.Verdict == report.Fail {
-					retested[retest{id, false}] = true
-					retested[retest{id, g.LoadVerified || g.Verdict == report.Fail}] = true
-				}
-			}
-		}
-	}
-	return failures
 }
 
 // State is the verdict, or "unfinished" for a run that died before anything failed.

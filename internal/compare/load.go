@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
+	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -24,11 +23,12 @@ import (
 // A run is the little that is kept of a report, so that 10,000 fit in memory.
 type run struct {
 	Node
-	simulated, loaded bool
-	setup             unique.Handle[setup]
-	checks            int
-	modified          time.Time
-	gpus              []*gpu
+	simulated bool
+	setup     unique.Handle[setup]
+	checks    int
+	modified  time.Time
+	gpus      []*gpu
+	retests
 }
 
 // A setup is what was run. Figures of different setups are not comparable.
@@ -49,60 +49,25 @@ type figure struct {
 
 type figureID struct{ name, unit string }
 
-func isReportName(path string) bool {
-	ext := strings.ToLower(filepath.Ext(path))
-	return ext == ".json" || ext == ".jsonl"
-}
-
-// find lists the files named, and the reports under the directories named, each once.
-func find(paths []string) (files, problems []string) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			files = append(files, filepath.Clean(path))
-			continue
-		}
-		before := len(files)
-		_ = fs.WalkDir(os.DirFS(path), ".", func(name string, d fs.DirEntry, err error) error { // errors become problems
-			switch {
-			case err != nil:
-				problems = append(problems, fmt.Sprintf("%s: %v", path, err))
-			case name != "." && strings.HasPrefix(d.Name(), "."): // .git, .snapshot, ._x.json
-				if d.IsDir() {
-					return fs.SkipDir
-				}
-			case !d.IsDir() && isReportName(name):
-				files = append(files, filepath.Join(path, name))
-			}
-			return nil
-		})
-		if len(files) == before {
-			problems = append(problems, path+": it holds no .json report or .jsonl journal")
-		}
-	}
-	slices.Sort(files)
-	return slices.Compact(files), problems
-}
-
 // load reads the files, and says why it could not read some. A journal is many
 // times as slow to read, so it is passed over if its run's finished report is beside it.
-func load(files []string) (runs []*run, problems []string) {
+func (f *finder) load() (runs []*run, problems []string) {
 	stem := func(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
-	isJournal := func(path string) bool { return strings.EqualFold(filepath.Ext(path), ".jsonl") }
-	runs, problems = read(slices.DeleteFunc(slices.Clone(files), isJournal))
+	runs, problems = f.read(slices.DeleteFunc(slices.Clone(f.files), report.IsJournal))
 	finished := map[string]time.Time{}
 	for _, r := range runs {
 		if !r.Unfinished {
 			finished[stem(r.File)] = r.Started
 		}
 	}
-	more, moreProblems := read(slices.DeleteFunc(slices.Clone(files), func(path string) bool {
+	more, moreProblems := f.read(slices.DeleteFunc(slices.Clone(f.files), func(path string) bool {
 		started, ok := finished[stem(path)]
-		return !isJournal(path) || ok && report.JournalStartsAt(path, started)
+		return !report.IsJournal(path) || ok && report.JournalStartsAt(path, started)
 	}))
 	return append(runs, more...), append(problems, moreProblems...)
 }
 
-func read(files []string) (runs []*run, problems []string) {
+func (f *finder) read(files []string) (runs []*run, problems []string) {
 	runs, problems = make([]*run, len(files)), make([]string, len(files))
 	var g errgroup.Group
 	g.SetLimit(min(runtime.GOMAXPROCS(0), 8))
@@ -110,7 +75,7 @@ func read(files []string) (runs []*run, problems []string) {
 		g.Go(func() error {
 			if r, err := report.OpenBrief(path); err == nil {
 				runs[i] = digest(path, r)
-			} else if !isComparison(path) {
+			} else if !isComparison(path) && (!f.hidden[path] || !errors.Is(err, report.ErrNotReport)) {
 				problems[i] = err.Error()
 			}
 			return nil
@@ -141,20 +106,20 @@ func digest(path string, r *report.Report) *run {
 			Host: cmp.Or(r.Host.Name, path), File: path, Recipe: r.Recipe.Name, Started: r.Started, Verdict: r.Verdict,
 			Unfinished: r.Cause == report.Unfinished, Reason: r.Why(), GPUs: len(r.GPUs), Failures: []Failure{},
 		},
-		simulated: r.Simulated, loaded: len(r.Steps) > 0, checks: len(r.Checks),
+		simulated: r.Simulated, checks: len(r.Checks),
 		setup: unique.Make(setup{strings.TrimSuffix(filepath.Base(r.Recipe.Name), ".star"), string(params)}),
 	}
 	if info, err := os.Stat(path); err == nil {
 		d.modified = info.ModTime()
 	}
-	byIndex := map[int]*gpu{}
+	byPart := map[event.PartID]*gpu{}
 	for _, g := range r.GPUs {
-		byIndex[g.Index] = &gpu{GPU: g, run: d}
-		d.gpus = append(d.gpus, byIndex[g.Index])
+		d.gpus = append(d.gpus, &gpu{GPU: g, run: d})
+		byPart[event.GPUPart(g.Index)] = d.gpus[len(d.gpus)-1]
 	}
 	rates := map[report.Figure][]float64{} // a value for each peer
 	for f, span := range r.Figures() {
-		switch g := byIndex[f.GPU]; {
+		switch g := byPart[f.Part]; {
 		case g == nil:
 		case strings.HasSuffix(f.Unit, "/s"):
 			f.Peer = -1
@@ -165,28 +130,13 @@ func digest(path string, r *report.Report) *run {
 	}
 	for f, values := range rates {
 		slices.Sort(values) // by the median, one slow GPU does not make all its peers look slow
-		g := byIndex[f.GPU]
+		g := byPart[f.Part]
 		g.figures = append(g.figures, figure{unique.Make(figureID{f.Name, f.Unit}), values[len(values)/2]})
 	}
 	for _, g := range d.gpus {
 		slices.SortFunc(g.figures, func(a, b figure) int { return a.id.Value().compare(b.id.Value()) })
 	}
-	failed := map[*gpu]bool{}
-	for _, c := range r.Checks {
-		if c.Status != event.Fail {
-			continue
-		}
-		d.Verdict = report.Fail // even if the run was then interrupted
-		var g *gpu
-		f := Failure{Card: Card{Host: d.Host}, Check: c.Name, Found: c.Evidence(), Action: c.Action, File: path}
-		if c.GPU != nil {
-			g = byIndex[*c.GPU]
-			f.Card = g.card()
-		}
-		if !failed[g] {
-			failed[g], d.Failures = true, append(d.Failures, f)
-		}
-	}
+	d.noteTests(r)
 	return d
 }
 
@@ -195,7 +145,7 @@ func (f figureID) compare(o figureID) int {
 }
 
 func (g *gpu) card() Card {
-	return Card{Host: g.run.Host, GPU: &g.Index, Serial: g.Serial, UUID: g.UUID}
+	return Card{Host: g.run.Host, Part: event.GPUPart(g.Index), GPU: &g.Index, Serial: g.Serial, UUID: g.UUID}
 }
 
 // history sorts runs by time and keeps one copy of each: a report and its journal count once.

@@ -34,14 +34,10 @@ type table struct {
 func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
 func (c Card) cells(more ...string) []string {
-	gpu := "-"
-	if c.GPU != nil {
-		gpu = strconv.Itoa(*c.GPU)
-	}
-	return append([]string{c.Host, gpu, cmp.Or(c.Serial, "-")}, more...)
+	return append([]string{c.Host, cmp.Or(string(c.Part), "-"), cmp.Or(c.Serial, "-")}, more...)
 }
 
-func cardHead(more ...string) []string { return append([]string{"Node", "GPU", "Serial"}, more...) }
+func cardHead(more ...string) []string { return append([]string{"Node", "Part", "Serial"}, more...) }
 
 // findings returns the tables that have a row, the most urgent last.
 func (f *Fleet) findings() []table {
@@ -213,7 +209,7 @@ func CheckOutput(path string) error {
 // Write atomically replaces the file at path, which CheckOutput has accepted.
 func (f *Fleet) Write(path string) error {
 	render := f.html
-	if isReportName(path) {
+	if report.Readable(path) {
 		render = f.JSON
 	}
 	data, err := render()

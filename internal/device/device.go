@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gpush/cudart"
+	"gpush/internal/advice"
 	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/node"
@@ -30,7 +31,6 @@ const (
 // A Set is the node's GPUs as this process uses them.
 type Set struct {
 	node    *node.Node
-	emit    func(event.Event)
 	devices []*Device
 	current *Device
 	valid   []*Device
@@ -42,7 +42,7 @@ type Set struct {
 
 // NewSet returns a Set that touches no driver until it is used. It emits a
 // failed check when a GPU is shown to be at fault.
-func NewSet(n *node.Node, emit func(event.Event)) *Set { return &Set{node: n, emit: emit} }
+func NewSet(n *node.Node) *Set { return &Set{node: n} }
 
 // A Device is one GPU of a Set.
 type Device struct {
@@ -150,7 +150,7 @@ func (d *Device) runWithin(ctx context.Context, timeout time.Duration, f func() 
 		if d.set.busy = done; ctx.Err() != nil {
 			return gaveUp
 		}
-		return node.Untestable(fmt.Errorf("%v did not answer in %v; %s", d.GPU, timeout, workload.ActionReset))
+		return node.Untestable(fmt.Errorf("%v did not answer in %v; %s", d.GPU, timeout, advice.ResetOrReturn))
 	}
 	for _, each := range d.set.devices {
 		if each.session == nil || each.session.queued == 0 {
@@ -241,7 +241,7 @@ func (d *Device) spoil(ctx context.Context, err error) error {
 		return s.fault
 	}
 	if failure := workload.Classify(err); failure.Blame == workload.Hardware {
-		s.emit(event.Event{Check: &event.Check{Name: "gpu.fault", GPU: &d.GPU.Index, Status: event.Fail, Detail: err.Error(), Action: failure.Action}})
+		s.node.Emit(event.Event{Check: &event.Check{Name: "gpu.fault", GPU: &d.GPU.Index, Status: event.Fail, Detail: err.Error(), Action: failure.Action}})
 	}
 	s.fault = node.Untestable(fmt.Errorf("%v has faulted: %w. %s", d.GPU, err, restart))
 	return s.fault

@@ -10,6 +10,7 @@ import (
 
 	"gpush/cudart"
 	"gpush/cudart/kernels"
+	"gpush/internal/advice"
 	"gpush/internal/event"
 	"gpush/internal/node"
 	"gpush/internal/workload"
@@ -64,7 +65,7 @@ func (d *Device) RunUnrolled(ctx context.Context, u UnrolledRun) (UnrolledResult
 		operations = u.BodyFLOPs * float64(u.Trips)
 	} else if r.Verified = new(r.wrong == 0); r.wrong > 0 || u.Plant {
 		operations = 0
-		d.set.emit(event.Event{Check: u.check(r)})
+		d.set.node.Emit(event.Event{Check: u.check(r)})
 	}
 	if operations > 0 {
 		r.TFLOPS = new(operations * float64(r.Threads) / r.Seconds / 1e12)
@@ -75,7 +76,7 @@ func (d *Device) RunUnrolled(ctx context.Context, u UnrolledRun) (UnrolledResult
 // check judges a run that was planted, or gave a wrong answer.
 func (u UnrolledRun) check(r UnrolledResult) *event.Check {
 	c := event.Check{Name: "unrolled.results", Status: event.Fail,
-		Detail: fmt.Sprintf("%s in %s gave a wrong answer", u.Op, u.Type), Action: "run stress.units to find the SM; " + workload.ActionReset}
+		Detail: fmt.Sprintf("%s in %s gave a wrong answer", u.Op, u.Type), Action: "run stress.units to find the SM; " + advice.ResetOrReturn}
 	if u.Plant {
 		c = workload.PlantedCheck("unrolled", r.wrong == 1, r.wrong, c.Detail)
 	}

@@ -2,7 +2,10 @@
 // and every report format are views of one stream of these.
 package event
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // An Event is one fact. Exactly one of its pointers is set.
 type Event struct {
@@ -10,6 +13,7 @@ type Event struct {
 	Start    *Start    `json:"start,omitempty"`
 	Params   *Params   `json:"params,omitempty"`
 	GPU      *GPU      `json:"gpu,omitempty"`
+	Part     *Part     `json:"part,omitempty"`
 	Check    *Check    `json:"check,omitempty"`
 	Record   *Record   `json:"record,omitempty"`
 	Step     *Step     `json:"step,omitempty"`
@@ -18,6 +22,12 @@ type Event struct {
 	Wrong    *Wrong    `json:"wrong,omitempty"`
 	Xid      *Xid      `json:"xid,omitempty"`
 	End      *End      `json:"end,omitempty"`
+}
+
+// Size returns the bytes that the event takes as JSON.
+func (e Event) Size() int {
+	data, _ := json.Marshal(e) // one that cannot be written takes none
+	return len(data)
 }
 
 // A Sink receives events. Emit is safe for concurrent use.
@@ -68,10 +78,12 @@ const (
 	Skip  Status = "skip"
 )
 
-// A Check is one judgement. It counts toward the verdict of GPU (the node as a
-// whole if nil) and never toward that of Peer, which only names the other end.
+// A Check is one judgement. It counts toward the verdict of Part, and never
+// toward that of Peer, which only names the GPU at the other end of a link.
+// The report fills in GPU from Part.
 type Check struct {
 	Name   string `json:"name"`
+	Part   PartID `json:"part"`
 	GPU    *int   `json:"gpu"`
 	Peer   *int   `json:"peer,omitempty"`
 	Status Status `json:"status"`
@@ -84,9 +96,13 @@ type Check struct {
 	Rerun string `json:"rerun,omitempty"`
 }
 
+// WrongValues is the Unit of a check that counts wrong results.
+const WrongValues = "wrong values"
+
 // A Record is a figure that is kept but not judged.
 type Record struct {
 	Name  string `json:"name"`
+	Part  PartID `json:"part"`
 	GPU   *int   `json:"gpu"`
 	Peer  *int   `json:"peer,omitempty"`
 	Value Value  `json:"value"`
@@ -96,12 +112,13 @@ type Record struct {
 // A Step is one workload call. It is emitted when it starts and again, with
 // the same ID and Done set, when it ends. Steps of background jobs overlap.
 type Step struct {
-	ID       int     `json:"id"`
-	Name     string  `json:"name"` // "stress.burn"
-	GPUs     []int   `json:"gpus"`
-	PlannedS float64 `json:"planned_s,omitempty"` // 0 if it runs until its work is done
-	Done     bool    `json:"done,omitempty"`
-	Verified []int   `json:"verified,omitempty"` // GPUs on which load ran and was found right
+	ID       int      `json:"id"`
+	Name     string   `json:"name"` // "stress.burn"
+	GPUs     []int    `json:"gpus"`
+	Parts    []PartID `json:"parts,omitempty"`     // those that are not GPUs
+	PlannedS float64  `json:"planned_s,omitempty"` // 0 if it runs until its work is done
+	Done     bool     `json:"done,omitempty"`
+	Verified []int    `json:"verified,omitempty"` // GPUs on which load ran and was found right
 }
 
 // A Sample is one reading of a GPU's sensors, taken while a step runs.
@@ -138,8 +155,9 @@ type Wrong struct {
 
 // An Xid is an error that the driver reported during the run.
 type Xid struct {
-	GPU  int `json:"gpu"`
-	Code int `json:"code"`
+	GPU  int    `json:"gpu"`
+	Code int    `json:"code"`
+	Line string `json:"line,omitempty"` // of the kernel log, if that can be read
 }
 
 // Cause says why a run ended.
@@ -151,6 +169,7 @@ const (
 	ScriptError Cause = "script_error" // the script or the command line is wrong
 	Untestable  Cause = "untestable"   // no driver, no GPU, or --timeout
 	Signalled   Cause = "signal"
+	FailedFast  Cause = "fail_fast" // a check failed under --fail-fast
 )
 
 // End closes a run. A journal without one was cut short.

@@ -10,17 +10,16 @@ import (
 	"time"
 
 	"gpush/cudart"
+	"gpush/internal/advice"
 	"gpush/internal/clock"
 	"gpush/internal/event"
+	"gpush/internal/health"
 	"gpush/internal/telemetry"
 	"gpush/internal/worker"
-	"gpush/internal/workload"
 )
 
 // readDeadline is a hundred times the slowest reading of a sound driver.
 const readDeadline = 10 * time.Second
-
-const actionReboot = "reboot the node"
 
 var errUnresponsive = errors.New("the driver is unresponsive")
 
@@ -29,25 +28,38 @@ type GPU struct {
 	Index int // nvidia-smi's
 	telemetry.Identity
 
+	id          event.PartID
 	node        *Node
 	device      telemetry.Device
 	powerLimitW *float64
 	openErr     error
 
 	xidEvents atomic.Bool // the driver delivers them
-	condemned atomic.Bool // a wrong value of its own is on record
+	latest    atomic.Pointer[reading]
+	turn      chan struct{} // holds a token while nobody is looking at the GPU
+	counted   time.Time     // when the watch last read the counters; only the token's holder uses it
 
-	mu         sync.Mutex
-	stuck      context.Context // lasts while an overdue NVML call does; another would only strand a thread too
-	unreadable event.Status    // of the check that said so, if any
-	down       string          // why no more workloads are tried
+	mu sync.Mutex
+	// stuck is open until a timed-out NVML call returns. Make no new call until then: it would block too.
+	stuck      context.Context
+	unreadable event.Status // of the check that said so, if any
+	down       string       // why no more workloads are tried
+	watch      *health.Watch
+	steps      int // that are loading it now
 	xids       []Xid
 	excuse     time.Time // until when an Xid of the application kind is our own doing
 	worker     *worker.Worker
-	guests     []*worker.Worker // every worker that may have a context here
+	workers    []*worker.Worker // every worker that may have a context here
 	mine       map[int]bool     // of each PID that NVML listed last, whether it is gpush's
+	shared     bool             // another process has been seen on it
 	ownContext bool
 	userKernel bool
+}
+
+func (n *Node) newGPU(index int) *GPU {
+	g := &GPU{node: n, Index: index, id: event.GPUPart(index), turn: make(chan struct{}, 1), watch: health.NewWatch(health.DefaultLimits(), false, n.Clock.Now())}
+	g.turn <- struct{}{}
+	return g
 }
 
 func (g *GPU) String() string { return "GPU " + strconv.Itoa(g.Index) }
@@ -131,14 +143,14 @@ func read[T any](ctx context.Context, g *GPU, call func() (T, error)) (T, error)
 }
 
 func (g *GPU) reportUnreadable(err error) {
-	c := event.Check{Name: "gpu.reachable", GPU: &g.Index, Status: event.Error, Detail: err.Error()}
+	c := event.Check{Name: "gpu.reachable", Status: event.Error, Detail: err.Error()}
 	switch {
 	case errors.Is(err, telemetry.ErrLost):
 		c.Status, c.Action = event.Fail, "power the node off and reseat the card and its power cables; if it recurs, return the card"
 	case errors.Is(err, telemetry.ErrNeedsReset):
-		c.Status, c.Action = event.Fail, workload.ActionReset
+		c.Status, c.Action = event.Fail, advice.ResetOrReturn
 	case errors.Is(err, errUnresponsive):
-		c.Detail, c.Action = fmt.Sprintf("%v: NVML did not answer in %v", err, readDeadline), actionReboot
+		c.Detail, c.Action = fmt.Sprintf("%v: NVML did not answer in %v", err, readDeadline), advice.Reboot
 	default:
 		c.Action = "in a container, restart it, since it may have lost its GPUs; otherwise reload the driver"
 	}
@@ -151,5 +163,5 @@ func (g *GPU) reportUnreadable(err error) {
 	if c.Status == event.Fail || g.openErr != nil {
 		g.down = err.Error()
 	}
-	g.node.emit(event.Event{Check: &c})
+	g.node.record(g.id, c)
 }

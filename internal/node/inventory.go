@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"gpush/internal/advice"
 	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/telemetry"
@@ -33,7 +34,7 @@ func (n *Node) GPUs(ctx context.Context) ([]*GPU, error) {
 		}
 		n.listed, n.gpus, n.listErr = true, gpus, err
 		for _, g := range gpus {
-			n.emit(event.Event{GPU: g.describe(n.library.Versions().Driver)})
+			n.Emit(event.Event{GPU: g.describe(n.library.Versions().Driver)})
 		}
 	}
 	return slices.Clone(n.gpus), n.listErr
@@ -102,7 +103,7 @@ func (n *Node) list(ctx context.Context) ([]*GPU, error) {
 	})
 	switch {
 	case errors.Is(err, clock.ErrTimeout):
-		return nil, Untestable(fmt.Errorf("%w: NVML did not start in %v; %s", errUnresponsive, startDeadline, actionReboot))
+		return nil, Untestable(fmt.Errorf("%w: NVML did not start in %v; %s", errUnresponsive, startDeadline, advice.Reboot))
 	case errors.Is(err, telemetry.ErrNoDriver):
 		return nil, Untestable(fmt.Errorf("%w\ngpush needs driver 525 or newer. To try it without one, on a simulated node, add --sim", err))
 	case err != nil:
@@ -126,7 +127,8 @@ func (n *Node) open(ctx context.Context, index int) *GPU {
 		if err != nil {
 			return nil, err
 		}
-		g := &GPU{node: n, Index: index, device: device}
+		g := n.newGPU(index)
+		g.device = device
 		if g.Identity, err = device.Identity(); err != nil {
 			return nil, err
 		}
@@ -139,7 +141,8 @@ func (n *Node) open(ctx context.Context, index int) *GPU {
 		err = errUnresponsive
 	}
 	if err != nil {
-		return &GPU{node: n, Index: index, Identity: telemetry.Identity{Name: "unknown"}, openErr: err}
+		g = n.newGPU(index)
+		g.Name, g.openErr = "unknown", err
 	}
 	return g
 }
@@ -179,7 +182,7 @@ func (n *Node) visible(ctx context.Context, gpus []*GPU) ([]*GPU, error) {
 	if numbered { // as many a shell profile sets it, whatever the node has
 		c.Status = event.Warn
 	}
-	n.emit(event.Event{Check: &c})
+	n.Emit(event.Event{Check: &c})
 	// A GPU that will not open has no UUID to tell it by, and may be that one.
 	return slices.DeleteFunc(gpus, func(g *GPU) bool { return hidden(g) && g.openErr == nil }), nil
 }
@@ -196,7 +199,7 @@ func namesAll(entries []string, count int) bool {
 }
 
 func (n *Node) askCUDA(ctx context.Context) ([]string, error) {
-	w, err := n.start(nil, nil)
+	w, err := n.start(nil, "")
 	if err != nil {
 		return nil, err
 	}

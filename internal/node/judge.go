@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"gpush/internal/advice"
 	"gpush/internal/event"
 	"gpush/internal/telemetry"
 	"gpush/internal/units"
@@ -24,11 +26,12 @@ func isPlanted[R any](spec workload.Spec[R]) bool {
 // cannot pass. A pass takes a job that ended in order with verified results.
 func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcome[R]) {
 	r := &o.Result
+	defer close(r.judged)
 	record := func(c event.Check) {
 		if c.Status != event.Pass && r.Error == nil {
 			r.Error = new(c.Detail)
 		}
-		s.node.emit(event.Event{Check: &c})
+		s.node.Emit(event.Event{Check: &c})
 	}
 	aborted := ctx.Err() != nil
 	if r.err == nil && r.Batches == 0 && !aborted {
@@ -40,37 +43,49 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 		record(s.planted(r, spec.(workload.Planter[R]).Found(&o.Figures, r.Wrong)))
 	case r.Wrong > 0 && !isPlanted(spec):
 		record(s.wrongValues("results", r, r.beat))
-		if r.Peer == nil {
-			r.GPU.condemned.Store(true)
+		if len(r.group) == 1 {
+			s.node.condemned.Store(r.blamed.ID, true)
 		}
 	case r.Completed:
 		r.OK = true
 		c := s.wrongValues("results", r, workload.Beat{Where: fmt.Sprintf("%d batches verified", r.Batches)})
 		c.Status, c.Action = event.Pass, ""
 		record(c)
-		s.node.mu.Lock()
-		s.event.Verified = append(s.event.Verified, r.GPU.Index)
-		s.node.mu.Unlock()
+		s.noteVerified(r.GPU)
 	}
 	s.mention(r)
-	if r.err != nil && !(aborted && blameless(r.err)) { //nolint:staticcheck // reads better so
+	if r.err != nil && (!aborted || !blameless(r.err)) {
 		record(s.incomplete(r))
+	}
+	// A GPU that fails in a larger group, or at something optional, may be sound for the rest.
+	spoilt := r.err != nil && r.Wrong == 0 && len(r.group) == 1 && !s.Optional
+	r.Usable = r.GPU != nil && r.GPU.whyDown() == nil && !spoilt && len(r.OtherProcesses) == 0
+}
+
+func (s *step) noteVerified(g *GPU) {
+	s.node.mu.Lock()
+	defer s.node.mu.Unlock()
+	if g != nil {
+		s.event.Verified = append(s.event.Verified, g.Index)
 	}
 }
 
-// mention warns of Xids and other processes. Judging them is for a recipe, but
-// one that does not look should not pass in silence.
+// mention warns of what a script that does not look should not pass in silence.
 func (s *step) mention(r *Result) {
 	warn := func(name, detail, action string) {
-		c := s.check(name, r)
+		c := s.check(name, r, r.group[0])
 		c.Status, c.Detail, c.Action = event.Warn, detail, action
-		s.node.emit(event.Event{Check: &c})
+		s.node.Emit(event.Event{Check: &c})
 	}
-	if i := slices.IndexFunc(r.Xids, func(x Xid) bool { return !x.Ours }); i >= 0 {
-		warn("xid", fmt.Sprintf("Xid %d under load", r.Xids[i].Code), workload.ActionReset)
+	if i := slices.IndexFunc(r.Xids, func(x Xid) bool { return r.GPU.overlooks(x) }); i >= 0 {
+		warn("xid", fmt.Sprintf("Xid %d under load", r.Xids[i].Code), advice.ResetOrReturn)
 	}
 	if r.OK && len(r.OtherProcesses) > 0 {
 		warn("shared", "the GPU was shared with "+describeProcesses(r.OtherProcesses), "stop it, and test again")
+	}
+	if r.OK && s.Stop != nil && errors.Is(context.Cause(s.Stop), ErrNotWaitedFor) {
+		ran := units.FormatDuration(s.node.Clock.Now().Sub(s.started).Round(100 * time.Millisecond))
+		warn("cut_short", fmt.Sprintf("the load was cut short after %s: %v", ran, ErrNotWaitedFor), "call wait() or stop() on the job")
 	}
 }
 
@@ -80,33 +95,31 @@ func blameless(err error) bool {
 	return !errors.Is(err, worker.ErrHung) && workload.Classify(err).Blame != workload.Hardware
 }
 
-func (s *step) check(name string, r *Result) event.Check {
-	c := event.Check{Name: s.Check + "." + name}
-	if r.GPU != nil {
-		c.GPU = &r.GPU.Index
-	}
-	if r.Peer != nil {
+// check starts a check about one member of the result's group. Of a pair, it names the other as the peer.
+func (s *step) check(name string, r *Result, about Part) event.Check {
+	c := event.Check{Name: s.Check + "." + name, Part: about.ID}
+	switch {
+	case r.Peer == nil:
+	case about.GPU == r.GPU:
 		c.Peer = &r.Peer.Index
+	default:
+		c.Peer = &r.GPU.Index
 	}
 	return c
 }
 
 func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check {
-	c := s.check(name, r)
-	c.Status, c.Value, c.Limit, c.Unit, c.Detail, c.Action = event.Fail, event.Count(b.Wrong), event.Count(0), "wrong values", b.Where, workload.ActionReturn
+	c := s.check(name, r, r.blamed)
+	c.Status, c.Value, c.Limit, c.Unit, c.Detail, c.Action = event.Fail, event.Count(b.Wrong), event.Count(0), event.WrongValues, b.Where, advice.Return
 	if b.Wrong > 0 && r.GPU != nil {
 		c.Rerun = rerunCommand(r, cmp.Or(b.Rerun, s.Call))
 	}
 	switch {
+	case r.GPU == nil:
+		c.Action = "check the CPU's cooling, voltage and microcode; if it recurs, replace the CPU"
 	case r.Peer != nil:
-		from, to := r.GPU, r.Peer
-		if b.OnPeer {
-			from, to = to, from
-		}
-		if r.blamePeer {
-			c.GPU, c.Peer = c.Peer, c.GPU
-		}
-		c.Detail = fmt.Sprintf("%s, from %v to %v", b.Where, from, to)
+		ends := r.senderFirst(b)
+		c.Detail = fmt.Sprintf("%s, from %v to %v", b.Where, ends[0].GPU, ends[1].GPU)
 		c.Action = "reseat both cards and their bridge or baseboard, and check the IOMMU and ACS settings; if it recurs, return them"
 	case s.Local && b.Wrong > 0:
 		c.Detail = "between the host and the GPU: " + b.Where
@@ -125,25 +138,26 @@ func rerunCommand(r *Result, call string) string {
 }
 
 func (s *step) planted(r *Result, found bool) event.Check {
-	c, of := workload.PlantedCheck(s.Check, found, r.Wrong, r.beat.Where), s.check("planted", r)
-	c.GPU, c.Peer = of.GPU, of.Peer
+	c, of := workload.PlantedCheck(s.Check, found, r.Wrong, r.beat.Where), s.check("planted", r, r.blamed)
+	c.Part, c.Peer = of.Part, of.Peer
 	return c
 }
 
 // incomplete says why a job did not run to its end, and whose fault that is.
 func (s *step) incomplete(r *Result) event.Check {
-	c, f := s.check("completed", r), workload.Classify(r.err)
-	c.Status, c.Detail, c.Action = event.Error, f.Message, f.Action
-	at := r.GPU
-	if f.OnPeer {
-		at, c.GPU, c.Peer = r.Peer, c.Peer, c.GPU
+	f := workload.Classify(r.err)
+	var about Part // the node, if there is no group
+	if len(r.group) > 0 {
+		about = r.senderFirst(workload.Beat{OnPeer: f.OnPeer})[0]
 	}
+	c, at := s.check("completed", r, about), about.GPU
+	c.Status, c.Detail, c.Action = event.Error, f.Message, f.Action
 	var down downError
 	switch {
 	case errors.As(r.err, &down):
 		c.Status, c.Action = event.Skip, ""
 	case errors.Is(r.err, worker.ErrHung):
-		c.Status, c.Action = event.Fail, workload.ActionReset
+		c.Status, c.Action = event.Fail, advice.ResetOrReturn
 		if r.Peer == nil && at != nil {
 			at.mu.Lock()
 			at.down = "the GPU hung earlier"

@@ -1,5 +1,5 @@
-// Package node is this machine's GPUs: which of them belong to the run, what
-// their sensors say, and the workloads that run on them. It lists them through
+// Package node is this machine's parts: which of them belong to the run, what
+// their sensors say, and the workloads that run on them. It lists the GPUs through
 // NVML and joins CUDA's view by UUID. Every call into the driver has a deadline.
 package node
 
@@ -13,8 +13,10 @@ import (
 	"gpush/cudart"
 	"gpush/cudart/kernels"
 	"gpush/host"
+	"gpush/internal/advice"
 	"gpush/internal/clock"
 	"gpush/internal/event"
+	"gpush/internal/health"
 	"gpush/internal/telemetry"
 	"gpush/internal/worker"
 	"gpush/internal/workload"
@@ -49,7 +51,7 @@ type Hardware struct {
 	CUDA     func() (cudart.Driver, error) // for this process's own low-level calls
 	Spawn    worker.Spawner
 	CPU      workload.CPU
-	// Pace gives the grain of time for a workload that is planned to last so long.
+	// Pace sets the length of a launch and the time between sensor readings, for a workload that is planned to last so long.
 	Pace      func(time.Duration) workload.Pace
 	LookupEnv func(name string) (string, bool)
 	// Seed decides the data of every workload that is given no seed of its own.
@@ -69,25 +71,33 @@ type Node struct {
 	library telemetry.Library
 	listErr error
 
+	hostParts map[event.PartID]Part // nil until a script names a part
+
 	seeds uint64 // handed out so far
 
 	driver cudart.Driver
 	cuda   []cudart.Device
 
+	ledger    ledger
+	log       kernelLog
+	announced sync.Map // the event.Part of each part that the report knows
+	condemned sync.Map // the id of each part that has a wrong value on record
+
 	mu      sync.Mutex
 	workers []*worker.Worker
 	steps   int
+	watched []*GPU        // nil until a recipe calls Watch
+	limits  health.Limits // that it gave
 }
 
 // New returns a node that reports to events. only, unless nil, narrows the run
 // to the GPUs it names, as --gpus does.
 func New(hw Hardware, events event.Sink, only []string) *Node {
-	return &Node{Hardware: hw, events: events, only: only}
-}
-
-func (n *Node) emit(e event.Event) {
-	e.Time = n.Clock.Now()
-	n.events.Emit(e)
+	return &Node{
+		Hardware: hw, events: events, only: only,
+		ledger: ledger{advice: map[string]string{}, touched: map[event.PartID]Mark{}},
+		log:    kernelLog{waiting: map[string][]host.Xid{}, switches: map[host.Xid]bool{}},
+	}
 }
 
 // MaxSeed is the largest seed: every reader of JSON keeps it exact.
@@ -126,7 +136,7 @@ func (n *Node) Driver(ctx context.Context) (cudart.Driver, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case errors.Is(err, clock.ErrTimeout):
-		return nil, Untestable(fmt.Errorf("%w: cuInit did not return in %v; %s", errUnresponsive, startDeadline, actionReboot))
+		return nil, Untestable(fmt.Errorf("%w: cuInit did not return in %v; %s", errUnresponsive, startDeadline, advice.Reboot))
 	case err != nil:
 		return nil, Untestable(fmt.Errorf("%w; %s", err, workload.Classify(err).Action))
 	}

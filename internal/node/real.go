@@ -26,7 +26,7 @@ func init() {
 	if len(os.Args) != 2 || os.Args[1] != worker.Command {
 		return
 	}
-	if err := worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: workload.Near, Answers: &workload.Answers{}}); err != nil {
+	if err := worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: workload.Near, CPU: workload.RealCPU{}, Answers: &workload.Answers{}}); err != nil {
 		fmt.Fprintln(os.Stderr, "gpush:", err)
 		os.Exit(2)
 	}

@@ -11,10 +11,10 @@ import (
 	"gpush/internal/workload"
 )
 
-// start spawns a worker that Close will end. gpu is the index of its one GPU, or nil.
-func (n *Node) start(uuids []string, gpu *int) (*worker.Worker, error) {
+// start spawns a worker that Close will end. part is its one GPU, or empty.
+func (n *Node) start(uuids []string, part event.PartID) (*worker.Worker, error) {
 	w, err := worker.Start(n.Clock, n.Spawn, uuids, func(f *workload.Failure) {
-		n.emit(event.Event{Check: &event.Check{Name: "worker.alive", GPU: gpu, Status: event.Error, Detail: f.Message, Action: f.Action}})
+		n.record(part, event.Check{Name: "worker.alive", Status: event.Error, Detail: f.Message, Action: f.Action})
 	})
 	if err == nil {
 		n.mu.Lock()
@@ -97,11 +97,49 @@ func (g *GPU) ownWorker() (*worker.Worker, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.worker == nil || !g.worker.Alive() {
-		w, err := g.node.start([]string{g.UUID}, &g.Index)
+		w, err := g.node.start([]string{g.UUID}, g.id)
 		if err != nil {
 			return nil, err
 		}
-		g.worker, g.guests = w, append(g.guests, w)
+		g.worker, g.workers = w, append(g.workers, w)
 	}
 	return g.worker, nil
+}
+
+// sharedWorker returns the step's own worker, which sees all of its GPUs that still
+// work. It is for the groups that are not one GPU.
+func (s *step) sharedWorker(ctx context.Context) (*worker.Worker, error) {
+	if s.worker != nil {
+		if s.worker.Alive() {
+			return s.worker, nil
+		}
+		s.node.retire(s.worker)
+	}
+	uuids, gpus := []string{}, gpusOf(s.parts)
+	for _, g := range gpus {
+		if s.whyOut(g) == nil {
+			g.otherProcesses(ctx) // notes who was there before us
+			uuids = append(uuids, g.UUID)
+		}
+	}
+	var err error
+	if s.worker, err = s.node.start(uuids, ""); err != nil {
+		return nil, err
+	}
+	for _, g := range gpus {
+		g.mu.Lock()
+		g.workers = append(g.workers, s.worker)
+		g.mu.Unlock()
+	}
+	return s.worker, nil
+}
+
+// whyOut says why a group with any of these GPUs cannot run.
+func (s *step) whyOut(gpus ...*GPU) error {
+	for _, g := range gpus {
+		if slices.Contains(s.culprits, g) || g.whyDown() != nil {
+			return downError(g.String() + " has failed")
+		}
+	}
+	return nil
 }

@@ -25,10 +25,10 @@ func testModules(ran func(*outcome)) []builtins.Module {
 	return []builtins.Module{builtins.AssertModule(), {
 		Name: "sim", Doc: "In `gpush test` only. Runs recipes on simulated nodes.",
 		Members: []builtins.Decl{{
-			Sig: `run(recipe, node="h100x8", faults=[], params={}, gpus=None, env={}, *, strict=False, timeout=None, seed=1)`,
+			Sig: `run(recipe, node="h100x8", faults=[], params={}, gpus=None, env={}, *, strict=False, timeout=None, seed=1, fail_fast=False)`,
 			Doc: "Runs a recipe on a fresh simulated node and returns its report, with `exit_code` and the `output` that it printed. " +
 				"`recipe` is a shipped name, or a path relative to the test file. The other arguments are `--sim`, `--fault`, " +
-				"`name=value`, `--gpus`, the recipe's whole environment, `--strict`, `--timeout` and `--seed`. " +
+				"`name=value`, `--gpus`, the recipe's whole environment, `--strict`, `--timeout`, `--seed` and `--fail-fast`. " +
 				"A mistake in the recipe is exit code 2, with the error in `message`.",
 			Example: `r = sim.run("health", node = "h100x2", faults = ["remap-failed:gpu=1"])
 assert.eq((r.verdict, r.exit_code), ("fail", 1))
@@ -57,7 +57,7 @@ func simulate(c *builtins.Call) (*outcome, error) {
 	var timeout time.Duration
 	var seed uint64
 	var config run.Config
-	if err := c.Unpack(&recipe, &profile, &faults, &params, &gpus, &env, &config.Strict, builtins.Positive(&timeout), builtins.Between(&seed, 0, node.MaxSeed)); err != nil {
+	if err := c.Unpack(&recipe, &profile, &faults, &params, &gpus, &env, &config.Strict, builtins.Positive(&timeout), builtins.Between(&seed, 0, node.MaxSeed), &config.FailFast); err != nil {
 		return nil, err
 	}
 	src, err := shell.Open(locate(c, recipe))

@@ -45,7 +45,7 @@ func TestAWeekOfFlappingStaysBounded(t *testing.T) {
 		sample := event.Sample{TempC: new(60.0)}
 		if math.Mod(at, 7) == 0 {
 			sample.Throttle = []string{"hw_thermal"}
-			s.addXid(13, at)
+			s.addXid(event.Xid{Code: 13}, at)
 		}
 		if at == 123_457 {
 			*sample.TempC = 97

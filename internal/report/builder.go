@@ -10,10 +10,11 @@ import (
 
 // The caps that bound a report. What passes them is counted, never dropped.
 const (
-	maxAlike   = 100    // entries with one name, GPU, peer, status and unit
+	maxAlike   = 100    // entries with one name, part, peer, status and unit
 	maxRepeats = 5_000  // length of a list from which every repeat is folded
 	maxEntries = 10_000 // length from which new names are folded too
 	maxFaults  = 20_000 // the same for checks that failed or could not be made
+	maxParts   = 1_000  // besides the GPUs; further ones count as one
 	otherNames = "(others)"
 )
 
@@ -25,26 +26,26 @@ type builder struct {
 	checks, records index
 }
 
-// A key is what makes entries repeats of each other. -1 is no GPU.
+// A key is what makes entries repeats of each other.
 type key struct {
 	name, unit string
-	gpu, peer  int
+	part       event.PartID
+	peer       int
 	status     event.Status
 }
 
-func orNode(gpu *int) int {
+// indexOf returns a GPU's index, or -1 for no GPU.
+func indexOf(gpu *int) int {
 	if gpu == nil {
 		return -1
 	}
 	return *gpu
 }
 
-func checkKey(c event.Check) key {
-	return key{c.Name, c.Unit, orNode(c.GPU), orNode(c.Peer), c.Status}
-}
+func checkKey(c event.Check) key { return key{c.Name, c.Unit, c.Part, indexOf(c.Peer), c.Status} }
 
 func recordKey(r event.Record) key {
-	return key{name: r.Name, unit: r.Unit, gpu: orNode(r.GPU), peer: orNode(r.Peer)}
+	return key{name: r.Name, unit: r.Unit, part: r.Part, peer: indexOf(r.Peer)}
 }
 
 // An index holds, for each key of a list, how many entries have it and where the last is.
@@ -101,6 +102,10 @@ func (b *builder) add(e event.Event) {
 		b.Recipe.Params = *e.Params
 	case e.GPU != nil:
 		b.gpu(e.GPU.Index).GPU = *e.GPU
+	case e.Part != nil && e.Part.ID.GPU() == nil:
+		if p := b.Part(b.list(e.Part.ID)); p != nil && p.ID == e.Part.ID {
+			p.Part = *e.Part
+		}
 	case e.Check != nil:
 		b.addCheck(*e.Check, at)
 	case e.Record != nil:
@@ -121,7 +126,7 @@ func (b *builder) add(e event.Event) {
 			b.series(e.Progress.GPU).add(b.Steps[i].Name, e.Progress.Unit, at, &e.Progress.Rate)
 		}
 	case e.Xid != nil:
-		b.series(e.Xid.GPU).addXid(e.Xid.Code, at)
+		b.series(e.Xid.GPU).addXid(*e.Xid, at)
 	case e.End != nil:
 		b.end = *e.End
 		for i := range b.Series {
@@ -141,16 +146,30 @@ func (b *builder) gpu(index int) *GPU {
 	return &b.GPUs[i]
 }
 
-func (b *builder) addCheck(c event.Check, at float64) {
-	if c.GPU != nil {
-		b.gpu(*c.GPU)
+// list makes sure that the report has a part, and returns the id under which it has it.
+func (b *builder) list(id event.PartID) event.PartID {
+	if gpu := id.GPU(); gpu != nil {
+		b.gpu(*gpu)
+		return id
 	}
+	if id != "" && b.Part(id) == nil && len(b.OtherParts()) >= maxParts {
+		id = otherNames
+	}
+	if id != "" && b.Part(id) == nil {
+		b.Parts = append(b.Parts, Part{Part: event.Part{ID: id, Kind: event.KindOther}})
+	}
+	return id
+}
+
+func (b *builder) addCheck(c event.Check, at float64) {
+	c.Part, c.GPU = event.Subject(c.Part, c.GPU)
+	c.Part = b.list(c.Part)
 	limit := maxEntries
 	if c.Status == event.Fail || c.Status == event.Error {
 		limit = maxFaults
 	}
 	if b.checks.full(checkKey(c), len(b.Checks), limit) {
-		c = event.Check{Name: otherNames, GPU: c.GPU, Status: c.Status, Detail: "too many to list, from " + c.Name + " on"}
+		c = event.Check{Name: otherNames, Part: c.Part, GPU: c.GPU, Status: c.Status, Detail: "too many to list, from " + c.Name + " on"}
 	}
 	if i, ok := b.checks.fold(checkKey(c), len(b.Checks)); ok {
 		b.Checks[i].repeat(b.Checks[i].Value, c.Value)
@@ -160,8 +179,11 @@ func (b *builder) addCheck(c event.Check, at float64) {
 }
 
 func (b *builder) addRecord(r event.Record) {
+	if r.Part, r.GPU = event.Subject(r.Part, r.GPU); r.GPU == nil {
+		r.Part = b.list(r.Part)
+	}
 	if b.records.full(recordKey(r), len(b.Records), maxEntries) {
-		r = event.Record{Name: otherNames, GPU: r.GPU}
+		r = event.Record{Name: otherNames, Part: r.Part, GPU: r.GPU}
 	}
 	if i, ok := b.records.fold(recordKey(r), len(b.Records)); ok {
 		b.Records[i].repeat(b.Records[i].Value, r.Value)
@@ -197,7 +219,7 @@ func (b *builder) addStep(s event.Step, at float64) {
 	if i < 0 {
 		i = len(b.Steps)
 		b.Steps = append(b.Steps, Step{
-			ID: s.ID, Name: s.Name, GPUs: append([]int{}, s.GPUs...), PlannedS: s.PlannedS, FromS: at, Verified: []int{},
+			ID: s.ID, Name: s.Name, GPUs: append([]int{}, s.GPUs...), Parts: s.Parts, PlannedS: s.PlannedS, FromS: at, Verified: []int{},
 		})
 	}
 	if !s.Done {
@@ -210,7 +232,7 @@ func (b *builder) addStep(s event.Step, at float64) {
 	}
 	alike, last := 0, 0
 	for j, o := range b.Steps {
-		if j != i && o.ToS != nil && o.Name == step.Name && slices.Equal(o.GPUs, step.GPUs) && slices.Equal(o.Verified, step.Verified) {
+		if j != i && o.ToS != nil && o.Name == step.Name && slices.Equal(o.GPUs, step.GPUs) && slices.Equal(o.Parts, step.Parts) && slices.Equal(o.Verified, step.Verified) {
 			alike, last = alike+1, j
 		}
 	}

@@ -172,7 +172,7 @@ func (t *timeline) addChart(series []Series, title, name, unit string) {
 		if len(lines[i].Points) == 0 {
 			continue
 		}
-		tr := trace{t.Legend[i].Class, subject(&s.GPU, nil), t.band(lines[i], s.StepS, y)}
+		tr := trace{t.Legend[i].Class, gpuLabel(s.GPU), t.band(lines[i], s.StepS, y)}
 		if len(lines[i].filled()) == 1 {
 			tr.Class += " dots"
 		}

@@ -36,7 +36,7 @@ func (t *timeline) xids(s Series, y, height float64, labelled bool) []box {
 	free := 0.0
 	for _, xid := range s.Xids {
 		b := box{X: t.x(xid.AtS), Y: y, Height: height}
-		b.Title = view.Join(" ", fmt.Sprintf("GPU %d: Xid %d after %s", s.GPU, xid.Code, offset(xid.AtS)), Repeats{Count: xid.Count}.words())
+		b.Title = view.Join(" ", fmt.Sprintf("GPU %d: Xid %d after %s", s.GPU, xid.Code, offset(xid.AtS)), Repeats{Count: xid.Count}.words(), view.Line(xid.Line))
 		if labelled && b.X >= free {
 			b.Label, free = fmt.Sprintf("Xid %d", xid.Code), b.X+16*charWidth
 		}
@@ -51,7 +51,7 @@ func (t *timeline) addEvents(series []Series) {
 	var slowed []box // drawn last, so on top
 	for i, s := range series {
 		y := plotTop + rowHeight*float64(i)
-		c.Y = append(c.Y, tick{y + rowHeight/2, subject(&s.GPU, nil)})
+		c.Y = append(c.Y, tick{y + rowHeight/2, gpuLabel(s.GPU)})
 		c.Xids = append(c.Xids, t.xids(s, y, rowHeight, true)...)
 		for _, span := range s.Throttle {
 			b := t.box(span.FromS, span.ToS)

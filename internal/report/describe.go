@@ -37,16 +37,28 @@ func (r *Report) findings(statuses ...event.Status) []Check {
 	return found
 }
 
-// subject names what a check is about: "GPU 3", "GPU 0 to GPU 1" or "node".
-func subject(gpu, peer *int) string {
-	s := "node"
-	if gpu != nil {
-		s = fmt.Sprintf("GPU %d", *gpu)
-	}
+// subject names what a check is about: "GPU 3", "GPU 0 to GPU 1", "mlx5_3" or "node".
+func subject(part event.PartID, peer *int) string {
 	if peer != nil {
-		s += fmt.Sprintf(" to GPU %d", *peer)
+		return fmt.Sprintf("%s to GPU %d", part.Label(), *peer)
 	}
-	return s
+	return part.Label()
+}
+
+func gpuLabel(index int) string { return event.GPUPart(index).Label() }
+
+// partList names some parts, each once: "GPUs 0-2, mlx5_3".
+func partList(parts []event.PartID) string {
+	var gpus []int
+	var others []string
+	for _, id := range parts {
+		if gpu := id.GPU(); gpu != nil {
+			gpus = append(gpus, *gpu)
+		} else if !slices.Contains(others, id.Label()) {
+			others = append(others, id.Label())
+		}
+	}
+	return view.Join(", ", append([]string{view.GPUs(gpus)}, others...)...)
 }
 
 // show rounds a measured value, and leaves whole numbers and texts as they are.
@@ -114,17 +126,18 @@ func (h *Head) title() string {
 }
 
 func describe(c Check) string {
-	return view.Join(": ", subject(c.GPU, c.Peer)+" "+c.Name, c.Evidence())
+	return view.Join(": ", subject(c.Part, c.Peer)+" "+c.Name, c.Evidence())
 }
 
-// Part identifies a card to whoever has to find it or send it back.
-func (g *GPU) Part() string {
-	labelled := func(label, s string) string {
-		if s == "" {
-			return ""
-		}
-		return label + " " + s
+func labelled(label, s string) string {
+	if s == "" {
+		return ""
 	}
+	return label + " " + s
+}
+
+// Identity tells a card to whoever has to find it or send it back.
+func (g *GPU) Identity() string {
 	var module string
 	if g.ModuleID != nil {
 		module = fmt.Sprintf("module %d", *g.ModuleID)
@@ -132,18 +145,30 @@ func (g *GPU) Part() string {
 	return view.Join(", ", g.Name, "serial "+cmp.Or(g.Serial, "n/a"), labelled("part", g.PartNumber), labelled("PCI", g.PCI), module, g.UUID)
 }
 
-// parts identifies the cards that a check names.
-func (h *Head) parts(c Check) []string {
-	var parts []string
-	for _, index := range []*int{c.GPU, c.Peer} {
-		if index != nil && h.GPU(*index) != nil {
-			parts = append(parts, fmt.Sprintf("GPU %d: %s", *index, h.GPU(*index).Part()))
-		}
+// Identity is GPU.Identity for a part of any kind. It is empty if only the id is known.
+func (h *Head) Identity(id event.PartID) string {
+	if gpu := id.GPU(); gpu != nil && h.GPU(*gpu) != nil {
+		return h.GPU(*gpu).Identity()
 	}
-	return parts
+	if p := h.Part(id); p != nil && p.Kind != event.KindOther {
+		return view.Join(", ", p.Kind, p.Description, labelled("serial", p.Serial))
+	}
+	return ""
 }
 
-// A fault is all the failures of one GPU, or of the node as a whole.
+// identities has a line for each part that a check names.
+func (h *Head) identities(c Check) []string {
+	var lines []string
+	peer, _ := event.Subject("", c.Peer)
+	for _, id := range []event.PartID{c.Part, peer} {
+		if identity := h.Identity(id); identity != "" {
+			lines = append(lines, id.Label()+": "+identity)
+		}
+	}
+	return lines
+}
+
+// A fault is all the failures of one part, or of the node as a whole.
 type fault struct {
 	Checks         []Check
 	Parts, Actions []string // each once
@@ -151,10 +176,10 @@ type fault struct {
 	Series         *Series  // if the GPU had wrong results
 }
 
-// faults groups failures by GPU, in the order in which those first failed.
+// faults groups failures by part, in the order in which those first failed.
 func (r *Report) faults(failures []Check) []*fault {
 	var faults []*fault
-	byGPU := map[int]*fault{}
+	byPart := map[event.PartID]*fault{}
 	add := func(list *[]string, texts ...string) {
 		for _, s := range texts {
 			if s != "" && !slices.Contains(*list, s) {
@@ -163,42 +188,37 @@ func (r *Report) faults(failures []Check) []*fault {
 		}
 	}
 	for _, c := range failures {
-		f := byGPU[orNode(c.GPU)]
+		f := byPart[c.Part]
 		if f == nil {
 			f = &fault{}
-			if i := slices.IndexFunc(r.Series, func(s Series) bool { return s.GPU == orNode(c.GPU) && len(s.WrongResults) > 0 }); i >= 0 {
+			if i := slices.IndexFunc(r.Series, func(s Series) bool { return event.GPUPart(s.GPU) == c.Part && len(s.WrongResults) > 0 }); i >= 0 {
 				f.Series = &r.Series[i]
 			}
-			byGPU[orNode(c.GPU)], faults = f, append(faults, f)
+			byPart[c.Part], faults = f, append(faults, f)
 		}
 		if !slices.ContainsFunc(f.Checks, func(o Check) bool { return o.Name == c.Name && o.Rerun != "" }) {
 			add(&f.Reruns, c.Rerun)
 		}
 		f.Checks = append(f.Checks, c)
-		add(&f.Parts, r.parts(c)...)
+		add(&f.Parts, r.identities(c)...)
 		add(&f.Actions, c.Action)
 	}
 	return faults
 }
 
-// Subject names the GPU, or the node.
-func (f *fault) Subject() string { return subject(f.Checks[0].GPU, nil) }
+// Subject names the part, or the node.
+func (f *fault) Subject() string { return f.Checks[0].Part.Label() }
 
-// A note is a skip or a warning that may hold for several GPUs.
+// A note is a skip or a warning that may hold for several parts.
 type note struct {
 	Name, Text, Action string
-	gpus               []int
+	parts              []event.PartID
 }
 
-// Subject names the GPUs that n holds for.
-func (n note) Subject() string {
-	if len(n.gpus) == 0 {
-		return "node"
-	}
-	return view.GPUs(n.gpus)
-}
+// Subject names the parts that n holds for.
+func (n note) Subject() string { return partList(n.parts) }
 
-// notes returns the checks with that status, those in the same words collapsed across GPUs.
+// notes returns the checks with that status, those in the same words collapsed across parts.
 func (r *Report) notes(status event.Status) []note {
 	var notes []note
 	seen := map[[3]string]int{}
@@ -213,9 +233,7 @@ func (r *Report) notes(status event.Status) []note {
 			i, seen[words] = len(notes), len(notes)
 			notes = append(notes, note{Name: c.Name, Text: text, Action: c.Action})
 		}
-		if c.GPU != nil {
-			notes[i].gpus = append(notes[i].gpus, *c.GPU)
-		}
+		notes[i].parts = append(notes[i].parts, c.Part)
 	}
 	return notes
 }

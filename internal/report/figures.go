@@ -8,31 +8,32 @@ import (
 	"gpush/internal/event"
 )
 
-// A Figure is a number that a run measured on a GPU or a pair. -1 is no GPU.
+// A Figure is a number that a run measured on a part. Peer is a GPU's index, or -1.
 type Figure struct {
-	GPU, Peer  int
+	Part       event.PartID
+	Peer       int
 	Name, Unit string
 }
 
 // Figures returns the range of every number among the checks and records, over all repeats.
 func (r *Report) Figures() map[Figure]Range {
 	figures := map[Figure]Range{}
-	add := func(gpu, peer *int, name, unit string, v event.Value, repeats Repeats) {
+	add := func(part event.PartID, peer *int, name, unit string, v event.Value, repeats Repeats) {
 		span := repeats.with(v)
 		if span == nil {
 			return
 		}
-		f := Figure{orNode(gpu), orNode(peer), name, strings.TrimPrefix(unit, "°")}
+		f := Figure{part, indexOf(peer), name, strings.TrimPrefix(unit, "°")}
 		if earlier, ok := figures[f]; ok {
 			span = span.union(&earlier)
 		}
 		figures[f] = *span
 	}
 	for _, c := range r.Checks {
-		add(c.GPU, c.Peer, c.Name, c.Unit, c.Value, c.Repeats)
+		add(c.Part, c.Peer, c.Name, c.Unit, c.Value, c.Repeats)
 	}
 	for _, rec := range r.Records {
-		add(rec.GPU, rec.Peer, rec.Name, rec.Unit, rec.Value, rec.Repeats)
+		add(rec.Part, rec.Peer, rec.Name, rec.Unit, rec.Value, rec.Repeats)
 	}
 	return figures
 }
@@ -62,7 +63,7 @@ func (r *Report) headlines() ([]column, [][]string) {
 		{"Peer", "GB/s", "peer_copy.rate", 0},
 	}, func(c column) bool {
 		return !slices.ContainsFunc(r.GPUs, func(g GPU) bool {
-			_, ok := figures[Figure{g.Index, -1, c.name, c.Unit}]
+			_, ok := figures[Figure{event.GPUPart(g.Index), -1, c.name, c.Unit}]
 			return ok
 		})
 	})
@@ -70,7 +71,7 @@ func (r *Report) headlines() ([]column, [][]string) {
 	for i, g := range r.GPUs {
 		for _, c := range columns {
 			cell := "-"
-			if span, ok := figures[Figure{g.Index, -1, c.name, c.Unit}]; ok {
+			if span, ok := figures[Figure{event.GPUPart(g.Index), -1, c.name, c.Unit}]; ok {
 				cell = short(span[c.worst])
 				if c.Unit == "C" {
 					cell = fmt.Sprintf("%.0f", span[c.worst])

@@ -35,12 +35,12 @@ type noteList struct {
 	List   []note
 }
 
-// A group is all that was recorded of a GPU or of the node.
+// A group is all that was recorded of a part or of the node.
 type group struct {
-	Subject string
-	GPU     *GPU
-	Checks  []Check
-	Records []Record
+	Subject, Identity string
+	GPU               *GPU
+	Checks            []Check
+	Records           []Record
 }
 
 func (r *Report) html() ([]byte, error) {
@@ -62,7 +62,7 @@ func (r *Report) html() ([]byte, error) {
 		if s.ToS != nil {
 			to = offset(*s.ToS)
 		}
-		p.Phases = append(p.Phases, []string{name, cmp.Or(view.GPUs(s.GPUs), "host"), offset(s.FromS), to, view.GPUs(s.Verified)})
+		p.Phases = append(p.Phases, []string{name, cmp.Or(partList(s.Loaded()), "host"), offset(s.FromS), to, view.GPUs(s.Verified)})
 	}
 	return view.Page(reportPage, p)
 }
@@ -77,21 +77,18 @@ func (h *Head) Why() string { return strings.TrimPrefix(h.Reason, h.Headline()+"
 
 func (r *Report) groups() []*group {
 	groups := []*group{{Subject: "Node"}}
-	for i, g := range r.GPUs {
-		groups = append(groups, &group{Subject: subject(&g.Index, nil), GPU: &r.GPUs[i]})
+	byPart := map[event.PartID]*group{}
+	for _, p := range r.Parts {
+		byPart[p.ID] = &group{Subject: p.ID.Label(), Identity: r.Identity(p.ID), GPU: r.GPU(indexOf(p.ID.GPU()))}
+		groups = append(groups, byPart[p.ID])
 	}
-	groupOf := func(gpu *int) *group {
-		if i, ok := r.findGPU(orNode(gpu)); ok {
-			return groups[i+1]
-		}
-		return groups[0]
-	}
+	groupOf := func(id event.PartID) *group { return cmp.Or(byPart[id], groups[0]) }
 	for _, c := range r.Checks {
-		g := groupOf(c.GPU)
+		g := groupOf(c.Part)
 		g.Checks = append(g.Checks, c)
 	}
 	for _, rec := range r.Records {
-		g := groupOf(rec.GPU)
+		g := groupOf(rec.Part)
 		g.Records = append(g.Records, rec)
 	}
 	return groups
@@ -108,8 +105,8 @@ type cell struct {
 func (r *Report) matrix() [][]cell {
 	var rows [][]cell
 	at := func(gpu, peer *int) *cell {
-		i, from := r.findGPU(orNode(gpu))
-		j, to := r.findGPU(orNode(peer))
+		i, from := r.findGPU(indexOf(gpu))
+		j, to := r.findGPU(indexOf(peer))
 		if !from || !to {
 			return &cell{}
 		}

@@ -18,6 +18,8 @@ const compactAfter = 16 << 20
 // An entry is a line of a journal. The first has Format, and either Start or Snapshot.
 type entry struct {
 	Format int `json:"format,omitempty"`
+	// Number counts the lines from 1, so that a missing one shows. The first journals had none.
+	Number int `json:"n,omitempty"`
 	event.Event
 	Snapshot *Report `json:"snapshot,omitempty"` // stands for all earlier events
 	Problem  string  `json:"problem,omitempty"`  // the only kind that may follow End
@@ -32,27 +34,30 @@ func (e entry) line() ([]byte, error) {
 // A journal appends entries to a file, unbuffered.
 type journal struct {
 	file  *os.File
+	lines int
 	room  int   // bytes until the next snapshot
 	endAt int64 // the offset of End
 }
 
 // restart atomically replaces the file at path with one that holds only first.
 func (j *journal) restart(path string, first entry) error {
-	first.Format = Format
+	first.Format, first.Number = Format, 1
 	data, err := first.line()
 	if err != nil {
 		return err
 	}
-	j.room = max(compactAfter, len(data))
+	j.room = compactAfter
 	file, err := replaceFile(path, data)
 	if err == nil {
 		j.close()
-		j.file = file
+		j.file, j.lines = file, 1
 	}
 	return err
 }
 
 func (j *journal) append(e entry) error {
+	j.lines++
+	e.Number = j.lines
 	data, err := e.line()
 	if err != nil {
 		return err
@@ -67,13 +72,6 @@ func (j *journal) append(e entry) error {
 		return err
 	}
 	return j.file.Sync()
-}
-
-// isAt reports false if the journal was deleted or moved while it was open.
-func (j *journal) isAt(path string) bool {
-	open, err1 := j.file.Stat()
-	named, err2 := os.Stat(path)
-	return err1 == nil && err2 == nil && os.SameFile(open, named)
 }
 
 // retract takes back End, if it was written: the journal would hold a verdict that no longer stands.
@@ -94,11 +92,13 @@ func (j *journal) close() {
 // leave NULs; any other damage is named in Problems, and the rest still counts.
 func replay(data []byte) (*Report, error) {
 	line, rest, _ := bytes.Cut(bytes.TrimRight(data, "\x00 \r\n"), []byte("\n"))
-	b, err := replayFirst(line)
+	var first entry
+	b, err := replayFirst(line, &first)
 	if err != nil {
 		return nil, err
 	}
 	damaged, firstDamaged, ended := 0, 0, false
+	previous, gap := first.Number, ""
 	for number := 2; len(rest) > 0; number++ {
 		line, rest, _ = bytes.Cut(rest, []byte("\n"))
 		if len(bytes.TrimSpace(line)) == 0 {
@@ -106,6 +106,9 @@ func replay(data []byte) (*Report, error) {
 		}
 		var e entry
 		err := json.Unmarshal(line, &e)
+		if previous++; err == nil && first.Number > 0 && e.Number != previous && gap == "" {
+			gap = fmt.Sprintf("the journal is damaged: lines are missing or out of order before line %d", number)
+		}
 		switch {
 		case err != nil && len(rest) == 0 && !ended: // torn
 		case err == nil && (e.Start != nil || e.Snapshot != nil):
@@ -124,6 +127,9 @@ func replay(data []byte) (*Report, error) {
 	if damaged > 0 {
 		b.Problems = append(b.Problems, fmt.Sprintf("the journal is damaged at line %d (%d unreadable in all)", firstDamaged, damaged))
 	}
+	if gap != "" {
+		b.Problems = append(b.Problems, gap)
+	}
 	return b.judge(), nil
 }
 
@@ -132,14 +138,14 @@ func (e entry) sound() bool {
 	return e.Event != event.Event{Time: e.Time} && (e.Check == nil || validStatus(e.Check.Status))
 }
 
-func replayFirst(line []byte) (*builder, error) {
-	var first entry
-	if err := decode(line, &first, &first.Format); err != nil {
+func replayFirst(line []byte, first *entry) (*builder, error) {
+	if err := decode(line, first, &first.Format); err != nil {
 		return nil, fmt.Errorf("line 1: %w", err)
 	}
 	switch {
 	case first.Snapshot != nil:
-		return resume(*first.Snapshot), first.Snapshot.validate()
+		err := first.Snapshot.validate()
+		return resume(*first.Snapshot), err
 	case first.Start != nil:
 		return newBuilder(first.Time, *first.Start), nil
 	}

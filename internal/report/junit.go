@@ -52,26 +52,29 @@ type junitOutcome struct {
 	Text    string `xml:",chardata"`
 }
 
-// junit gives a suite to the node and to each GPU, and a case to each check.
+// junit gives a suite to the node and to each part, and a case to each check.
 // The case "verdict" keeps a run that was cut short from showing green.
 func (r *Report) junit() ([]byte, error) {
 	doc := junitSuites{Name: r.title(), Seconds: fmt.Sprintf("%.3f", r.Ended.Sub(r.Started).Seconds())}
-	suites := map[int]*junitSuite{}
-	addSuite := func(gpu *int, properties ...junitProperty) {
-		name := view.Join(" ", r.Host.Name, subject(gpu, nil))
+	suites := map[event.PartID]*junitSuite{}
+	addSuite := func(id event.PartID, properties ...junitProperty) {
+		name := view.Join(" ", r.Host.Name, id.Label())
 		if r.Simulated {
 			name += " (simulated)"
 		}
-		suites[orNode(gpu)] = &junitSuite{
+		suites[id] = &junitSuite{
 			Name: name, Hostname: r.Host.Name, Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
 			Properties: append(properties, junitProperty{"simulated", fmt.Sprint(r.Simulated)}),
 		}
-		doc.Suites = append(doc.Suites, suites[orNode(gpu)])
+		doc.Suites = append(doc.Suites, suites[id])
 	}
-	addSuite(nil, junitProperty{"recipe", r.Recipe.Name}, junitProperty{"verdict", string(r.Verdict)})
-	for _, g := range r.GPUs {
-		addSuite(&g.Index, junitProperty{"part", g.Part()}, junitProperty{"verdict", string(g.Verdict)},
-			junitProperty{"load_verified", fmt.Sprint(g.LoadVerified)})
+	addSuite("", junitProperty{"recipe", r.Recipe.Name}, junitProperty{"verdict", string(r.Verdict)})
+	for _, p := range r.Parts {
+		properties := []junitProperty{{"part", r.Identity(p.ID)}, {"verdict", string(p.Verdict)}}
+		if g := r.GPU(indexOf(p.ID.GPU())); g != nil {
+			properties = append(properties, junitProperty{"load_verified", fmt.Sprint(g.LoadVerified)})
+		}
+		addSuite(p.ID, properties...)
 	}
 	add := func(s *junitSuite, name string, status event.Status, outcome junitOutcome) {
 		c := junitCase{Name: name, Class: s.Name}
@@ -91,22 +94,22 @@ func (r *Report) junit() ([]byte, error) {
 		s.count(status)
 		doc.count(status)
 	}
-	add(suites[-1], "verdict", r.Verdict.status(), junitOutcome{r.Reason, view.Join("\n", r.Message, strings.Join(r.Problems, "\n"))})
+	add(suites[""], "verdict", r.Verdict.status(), junitOutcome{r.Reason, view.Join("\n", r.Message, strings.Join(r.Problems, "\n"))})
 
-	uses := map[key]int{{name: "verdict", gpu: -1}: 1} // CI systems merge cases of one name
+	uses := map[key]int{{name: "verdict"}: 1} // CI systems merge cases of one name
 	for _, c := range r.Checks {
-		name, text := c.Name, r.parts(c)
+		name, text := c.Name, r.identities(c)
 		if c.Peer != nil {
 			name += fmt.Sprintf(" to GPU %d", *c.Peer)
 		}
-		k := key{name: name, gpu: orNode(c.GPU)}
+		k := key{name: name, part: c.Part}
 		if uses[k]++; uses[k] > 1 {
 			name += fmt.Sprintf(" #%d", uses[k])
 		}
 		if c.Action != "" {
 			text = append(text, "Action: "+c.Action)
 		}
-		add(suites[k.gpu], name, c.Status, junitOutcome{c.Evidence(), strings.Join(text, "\n")})
+		add(suites[c.Part], name, c.Status, junitOutcome{c.Evidence(), strings.Join(text, "\n")})
 	}
 	data, err := xml.MarshalIndent(doc, "", "  ")
 	return []byte(xml.Header + string(data) + "\n"), err

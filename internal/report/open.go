@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"compress/gzip"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,6 +49,32 @@ func open(path string, withSeries bool) (*Report, error) {
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
+// format is the extension under any .gz.
+func format(path string) string { return extension(strings.TrimSuffix(strings.ToLower(path), ".gz")) }
+
+// Readable reports whether path has the name of a report or a journal.
+func Readable(path string) bool { return format(path) == ".json" || IsJournal(path) }
+
+// IsJournal reports whether path has the name of a journal.
+func IsJournal(path string) bool { return format(path) == ".jsonl" }
+
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB for a report", maxFileBytes>>20)
+
+// ErrNotReport is wrapped by the error for a file that is JSON of some other kind.
+var ErrNotReport = errors.New("not a gpush report")
+
+func gunzip(packed []byte) ([]byte, error) {
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
 func read(path string, withSeries bool) (*Report, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -55,12 +82,15 @@ func read(path string, withSeries bool) (*Report, error) {
 		return nil, err
 	case !info.Mode().IsRegular():
 		return nil, errors.New("not a regular file")
-	case extension(path) != ".json" && extension(path) != ".jsonl":
-		return nil, errors.New("only a .json report or a .jsonl journal can be read")
+	case !Readable(path):
+		return nil, errors.New("only a .json report or a .jsonl journal can be read, plain or as .gz")
 	case info.Size() > maxFileBytes:
-		return nil, fmt.Errorf("larger than the limit of %d MiB for a report", maxFileBytes>>20)
+		return nil, errTooLarge
 	}
 	data, err := os.ReadFile(path)
+	if err == nil && extension(path) == ".gz" {
+		data, err = gunzip(data)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +98,7 @@ func read(path string, withSeries bool) (*Report, error) {
 	if len(data) == 0 {
 		return nil, errors.New("the file is empty")
 	}
-	if extension(path) == ".jsonl" {
+	if IsJournal(path) {
 		return replay(data)
 	}
 	if !withSeries {
@@ -101,7 +131,7 @@ func decode[T any](data []byte, v *T, format *int) error {
 	case syntax:
 		return fmt.Errorf("damaged, or not UTF-8 JSON: %w", err)
 	case *format != Format:
-		return errors.New(`not a gpush report: it lacks "format": 1`)
+		return fmt.Errorf(`%w: it lacks "format": 1`, ErrNotReport)
 	case err != nil:
 		return fmt.Errorf("damaged: %w", err)
 	}
@@ -112,21 +142,28 @@ func validStatus(s event.Status) bool {
 	return s == event.Pass || s == event.Warn || s == event.Fail || s == event.Error || s == event.Skip
 }
 
-// validate checks what the views rely on.
+// validate checks what the views rely on, and fills in the parts of a report that is older than they are.
 func (r *Report) validate() error {
 	verdicts := []Verdict{Pass, Fail, Error, None, Interrupted}
 	if !slices.Contains(verdicts, r.Verdict) {
 		return fmt.Errorf("not a gpush report: the verdict is %q", r.Verdict)
 	}
 	slices.SortStableFunc(r.GPUs, func(a, b GPU) int { return cmp.Compare(a.Index, b.Index) })
-	for _, g := range r.GPUs {
-		if !slices.Contains(verdicts, g.Verdict) {
-			return fmt.Errorf("damaged: GPU %d has the verdict %q", g.Index, g.Verdict)
+	r.listGPUs()
+	listed := map[event.PartID]bool{"": true}
+	for _, p := range r.Parts {
+		if listed[p.ID] = true; !slices.Contains(verdicts, p.Verdict) {
+			return fmt.Errorf("damaged: %s has the verdict %q", p.ID.Label(), p.Verdict)
 		}
 	}
-	for _, c := range r.Checks {
-		if c.GPU != nil && r.GPU(*c.GPU) == nil {
-			return fmt.Errorf("damaged: check %q is of GPU %d, which is not listed", c.Name, *c.GPU)
+	for i := range r.Records {
+		rec := &r.Records[i]
+		rec.Part, rec.GPU = event.Subject(rec.Part, rec.GPU)
+	}
+	for i := range r.Checks {
+		c := &r.Checks[i]
+		if c.Part, c.GPU = event.Subject(c.Part, c.GPU); !listed[c.Part] {
+			return fmt.Errorf("damaged: check %q is of %s, which is not listed", c.Name, c.Part.Label())
 		}
 		if !validStatus(c.Status) || r.Verdict == Pass && (c.Status == event.Fail || c.Status == event.Error) {
 			return fmt.Errorf("damaged: check %q has the status %q under the verdict %q", c.Name, c.Status, r.Verdict)

@@ -82,6 +82,7 @@ func (p *progress) say(now time.Time, text string) {
 
 // alert shows a check the first time that it goes wrong, and again the 10th, the 100th...
 func (p *progress) alert(now time.Time, c event.Check) {
+	c.Part, c.GPU = event.Subject(c.Part, c.GPU)
 	if p.interactive {
 		p.say(now, p.color.label(c.Status)+view.Line(describe(Check{Check: c})))
 		return
@@ -198,7 +199,7 @@ func (p *progress) redraw(now time.Time) {
 	var rows [][]string
 	for _, s := range p.steps {
 		for _, gpu := range s.GPUs {
-			rows = append(rows, slices.Concat([]string{subject(&gpu, nil), s.Name}, p.readings(s, gpu), []string{s.left(now)}))
+			rows = append(rows, slices.Concat([]string{gpuLabel(gpu), s.Name}, p.readings(s, gpu), []string{s.left(now)}))
 		}
 		if len(s.GPUs) == 0 {
 			rows = append(rows, []string{"host", s.Name, "", "", "", "", s.left(now)})

@@ -61,20 +61,34 @@ func (r *Report) prometheus() ([]byte, error) {
 		}
 	}
 
-	gpuLabel := func(index int) string {
-		if index < 0 {
+	verdict = family("part_verdict", "1 for the verdict of a part: a GPU, a CPU socket, an adapter...")
+	for _, p := range r.Parts {
+		for _, v := range []Verdict{Pass, Fail, Error, None} {
+			verdict[labels("part", string(p.ID), "kind", p.Kind, "verdict", string(v))] = flag[p.Verdict == v]
+		}
+	}
+
+	index := func(gpu int) string {
+		if gpu < 0 {
 			return ""
 		}
-		return strconv.Itoa(index)
+		return strconv.Itoa(gpu)
+	}
+	// A GPU has the label gpu, and only other parts have the label part.
+	about := func(name string, id event.PartID, peer int, more ...string) string {
+		if id != "" && id.GPU() == nil {
+			more = append(more, "part", string(id))
+		}
+		return labels(append([]string{"name", name, "gpu", index(indexOf(id.GPU())), "peer", index(peer)}, more...)...)
 	}
 	results := family("check_results", "How often a check had a status.")
 	for _, c := range r.Checks {
-		results[labels("name", c.Name, "gpu", gpuLabel(orNode(c.GPU)), "peer", gpuLabel(orNode(c.Peer)), "status", string(c.Status))] += float64(c.Times())
+		results[about(c.Name, c.Part, indexOf(c.Peer), "status", string(c.Status))] += float64(c.Times())
 	}
 	lowest := family("figure_min", "The lowest value of a check or record, in the unit of its label.")
 	highest := family("figure_max", "The highest value of a check or record, in the unit of its label.")
 	for f, span := range r.Figures() {
-		l := labels("name", f.Name, "gpu", gpuLabel(f.GPU), "peer", gpuLabel(f.Peer), "unit", f.Unit)
+		l := about(f.Name, f.Part, f.Peer, "unit", f.Unit)
 		lowest[l], highest[l] = span[0], span[1]
 	}
 

@@ -31,6 +31,7 @@ type Recorder struct {
 	progress *progress
 	stdout   io.Writer // for print and the summary
 	json     io.Writer // under --report -
+	stored   int       // bytes of the checks and records in the report
 	printed  bool
 	closed   bool
 }
@@ -66,9 +67,13 @@ func (r *Recorder) Emit(e event.Event) {
 	if r.closed || e.Start != nil || e.End != nil {
 		return
 	}
-	e = finite(e)
+	e = r.fit(finite(e))
+	entries := len(r.builder.Checks) + len(r.builder.Records)
 	r.builder.add(e)
 	r.log(entry{Event: e})
+	if len(r.builder.Checks)+len(r.builder.Records) > entries {
+		r.stored += e.Size()
+	}
 	for _, o := range r.outputs {
 		if r.begun() {
 			o.dropEarlier()
@@ -78,6 +83,28 @@ func (r *Recorder) Emit(e event.Event) {
 		}
 	}
 	r.progress.add(e)
+}
+
+// maxStored keeps a report, and a journal with its snapshot, small enough for Open.
+const maxStored = 24 << 20
+
+// fit shortens a check or record for which the report has no more room. Its status always stays.
+func (r *Recorder) fit(e event.Event) event.Event {
+	const brief = 100
+	if e.Check == nil && e.Record == nil || e.Size() < 5*brief || r.stored+e.Size() <= maxStored {
+		return e
+	}
+	const full = "the report is full: long values and texts were cut from it"
+	if !slices.Contains(r.builder.Problems, full) {
+		r.noteProblem(full)
+	}
+	if c := e.Check; c != nil {
+		e.Check = &event.Check{Name: view.Clip(c.Name, brief), Part: c.Part, GPU: c.GPU, Peer: c.Peer, Status: c.Status,
+			Detail: view.Clip(c.Detail, brief), Action: view.Clip(c.Action, brief)}
+	} else {
+		e.Record = &event.Record{Name: view.Clip(e.Record.Name, brief), Part: e.Record.Part, GPU: e.Record.GPU, Peer: e.Record.Peer}
+	}
+	return e
 }
 
 func (r *Recorder) compact(o *output) error {
@@ -100,8 +127,9 @@ func (r *Recorder) log(e entry) {
 	}
 }
 
-func (r *Recorder) problem(name string, err error) {
-	text := unwritable(name, err).Error()
+func (r *Recorder) problem(name string, err error) { r.noteProblem(unwritable(name, err).Error()) }
+
+func (r *Recorder) noteProblem(text string) {
 	r.builder.Problems = append(r.builder.Problems, text)
 	r.progress.say(r.builder.Ended, r.progress.color.label(event.Error)+view.Line(text))
 	r.log(entry{Event: event.Event{Time: r.builder.Ended}, Problem: text})
@@ -144,6 +172,7 @@ func (r *Recorder) Close(now time.Time, end event.End) (*Report, int) {
 		r.closed = true
 		r.progress.block = nil
 		r.progress.draw()
+		end.Message = view.Clip(end.Message, 1<<16)
 		r.finish(event.Event{Time: now, End: &end})
 		r.print(r.builder.judge())
 	}
@@ -151,7 +180,7 @@ func (r *Recorder) Close(now time.Time, end event.End) (*Report, int) {
 }
 
 func (r *Recorder) finish(end event.Event) {
-	if end.End.Cause == event.ScriptError && !r.begun() { // refused: earlier evidence is worth more
+	if end.End.Cause == event.ScriptError && !r.begun() { // it failed before it tested anything, so restore the previous report
 		r.outputs = slices.DeleteFunc(r.outputs, func(o *output) bool {
 			if o.earlier != "" {
 				o.release()
@@ -161,7 +190,7 @@ func (r *Recorder) finish(end event.Event) {
 	}
 	for _, o := range r.outputs {
 		o.dropEarlier()
-		if o.journal.file != nil && !o.journal.isAt(o.path) {
+		if o.journal.file != nil && !isAt(o.journal.file, o.path) {
 			if err := r.compact(o); err != nil {
 				o.journal.close()
 				r.problem(o.name, err)
@@ -182,7 +211,7 @@ func (r *Recorder) finish(end event.Event) {
 		}
 	}
 	for _, o := range r.outputs {
-		o.journal.close()
+		o.close()
 	}
 }
 

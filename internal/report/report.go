@@ -13,7 +13,7 @@ import (
 // Format is the version of the report and the journal. Adding a field does not change it.
 const Format = 1
 
-// A Verdict is the conclusion about a run or a GPU.
+// A Verdict is the conclusion about a run or a part.
 type Verdict string
 
 // The verdicts. Only a run can be Interrupted.
@@ -56,6 +56,8 @@ type Head struct {
 	// Problems tells of reports that could not be written and of damage to the journal.
 	Problems []string `json:"problems"`
 	GPUs     []GPU    `json:"gpus"` // by index
+	// Parts has the GPUs, by index, and then every other part that a check names.
+	Parts []Part `json:"parts"`
 }
 
 // Host is the node.
@@ -76,6 +78,12 @@ type GPU struct {
 	Verdict Verdict `json:"verdict"`
 	// LoadVerified says that some workload ran on it and was found right. A later failure shows in Verdict.
 	LoadVerified bool `json:"load_verified"`
+}
+
+// A Part is a piece of hardware with its verdict.
+type Part struct {
+	event.Part
+	Verdict Verdict `json:"verdict"`
 }
 
 // A Check is a judgement and, past the caps, its repeats.
@@ -102,14 +110,15 @@ func (r Repeats) Times() int { return max(r.Count, 1) }
 
 // A Step is a workload call or, if Count is set, that many with the same outcome.
 type Step struct {
-	ID       int      `json:"id"`
-	Name     string   `json:"name"`
-	GPUs     []int    `json:"gpus"`
-	PlannedS float64  `json:"planned_s"`
-	FromS    float64  `json:"from_s"`
-	ToS      *float64 `json:"to_s"` // nil if it never ended
-	Verified []int    `json:"verified"`
-	Count    int      `json:"count,omitempty"`
+	ID       int            `json:"id"`
+	Name     string         `json:"name"`
+	GPUs     []int          `json:"gpus"`
+	Parts    []event.PartID `json:"parts,omitempty"` // those that are not GPUs
+	PlannedS float64        `json:"planned_s"`
+	FromS    float64        `json:"from_s"`
+	ToS      *float64       `json:"to_s"` // nil if it never ended
+	Verified []int          `json:"verified"`
+	Count    int            `json:"count,omitempty"`
 }
 
 // GPU returns the GPU with nvidia-smi's index, or nil.
@@ -122,6 +131,37 @@ func (h *Head) GPU(index int) *GPU {
 
 func (h *Head) findGPU(index int) (int, bool) {
 	return slices.BinarySearchFunc(h.GPUs, index, func(g GPU, index int) int { return cmp.Compare(g.Index, index) })
+}
+
+// Part returns the part with that id, or nil.
+func (h *Head) Part(id event.PartID) *Part {
+	if i := slices.IndexFunc(h.Parts, func(p Part) bool { return p.ID == id }); i >= 0 {
+		return &h.Parts[i]
+	}
+	return nil
+}
+
+// OtherParts returns the parts that are not GPUs.
+func (h *Head) OtherParts() []Part {
+	return slices.DeleteFunc(slices.Clone(h.Parts), func(p Part) bool { return p.ID.GPU() != nil })
+}
+
+// listGPUs puts the GPUs, with their verdicts, at the head of Parts.
+func (h *Head) listGPUs() {
+	parts := make([]Part, len(h.GPUs))
+	for i, g := range h.GPUs {
+		parts[i] = Part{event.Part{ID: event.GPUPart(g.Index), Kind: event.KindGPU}, g.Verdict}
+	}
+	h.Parts = append(parts, h.OtherParts()...)
+}
+
+// Loaded returns the parts that the step ran on.
+func (s Step) Loaded() []event.PartID {
+	parts := slices.Clone(s.Parts)
+	for _, index := range s.GPUs {
+		parts = append(parts, event.GPUPart(index))
+	}
+	return parts
 }
 
 // tally counts checks by status.

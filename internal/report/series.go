@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"gpush/internal/event"
+	"gpush/internal/thin"
 )
 
 // maxPoints bounds a Line. It gives ten minutes a point per 2 s, and a week one per 34 minutes.
@@ -50,6 +51,7 @@ type XidMark struct {
 	Code  int     `json:"code"`
 	AtS   float64 `json:"at_s"`
 	Count int     `json:"count"`
+	Line  string  `json:"line,omitempty"` // the kernel log's, of the first
 }
 
 // The names of the sensors' lines.
@@ -121,9 +123,9 @@ func (s *Series) addSpan(span Span, open float64) {
 	s.Throttle = append(s.Throttle, span)
 }
 
-func (s *Series) addXid(code int, at float64) {
+func (s *Series) addXid(x event.Xid, at float64) {
 	s.reach(at)
-	s.addMark(XidMark{code, at, 1})
+	s.addMark(XidMark{x.Code, at, 1, x.Line})
 }
 
 func (s *Series) addMark(mark XidMark) {
@@ -144,11 +146,7 @@ func (s *Series) reach(at float64) {
 	for at >= s.StepS*maxPoints {
 		s.StepS *= 2
 		for n, line := range s.Lines {
-			merged := make([]*Range, (len(line.Points)+1)/2)
-			for i, p := range line.Points {
-				merged[i/2] = merged[i/2].union(p)
-			}
-			s.Lines[n].Points = merged
+			s.Lines[n].Points = thin.Halve(line.Points, func(p **Range, later *Range) { *p = (*p).union(later) })
 		}
 		spans, marks := s.Throttle, s.Xids
 		s.Throttle, s.Xids = []Span{}, []XidMark{}

@@ -12,7 +12,7 @@ import (
 )
 
 // maxListed bounds each list of the summary, and maxPerCheck the failures of one
-// check on one GPU. The report files have the rest.
+// check on one part. The report files have the rest.
 const (
 	maxListed   = 100
 	maxPerCheck = 2
@@ -28,7 +28,7 @@ func (r *Report) summary(color palette) string {
 		title += " (simulated: no figure here was measured)"
 	}
 	b.WriteString(view.Line(title) + "\n")
-	for _, section := range [][]string{r.gpuTable(color), append(r.noteLines(color, event.Skip), r.noteLines(color, event.Warn)...), r.faultLines(color)} {
+	for _, section := range [][]string{r.gpuTable(color), r.partLines(color), append(r.noteLines(color, event.Skip), r.noteLines(color, event.Warn)...), r.faultLines(color)} {
 		if len(section) > 0 {
 			b.WriteString("\n" + strings.Join(section, "\n") + "\n")
 		}
@@ -60,7 +60,7 @@ func (r *Report) gpuTable(color palette) []string {
 		rows = append(rows, units)
 	}
 	for i, g := range r.GPUs {
-		row := append([]string{strconv.Itoa(g.Index), string(g.Verdict), cmp.Or(g.PCI, "-"), cmp.Or(g.Serial, "-"), g.Load()}, figures[i]...)
+		row := append([]string{strconv.Itoa(g.Index), string(g.Verdict), cmp.Or(g.PCI, "-"), cmp.Or(g.Serial, "-"), r.Load(g)}, figures[i]...)
 		if mixed {
 			row = append(row, g.Name)
 		}
@@ -74,12 +74,40 @@ func (r *Report) gpuTable(color palette) []string {
 	return append(lines, table...)
 }
 
-// Load says in a word whether the GPU saw verified load.
-func (g *GPU) Load() string {
-	if g.LoadVerified {
+// Load says in a word what became of the load on a GPU.
+func (r *Report) Load(g GPU) string {
+	switch {
+	case slices.ContainsFunc(r.Checks, func(c Check) bool {
+		return c.Part == event.GPUPart(g.Index) && c.Status == event.Fail && c.Unit == event.WrongValues
+	}):
+		return "wrong"
+	case g.LoadVerified:
 		return "verified"
 	}
 	return "no"
+}
+
+// partLines has a line for each kind of part besides GPUs, with the parts of each verdict.
+func (r *Report) partLines(color palette) []string {
+	var kinds, lines []string
+	ids := map[[2]string][]event.PartID{}
+	for _, p := range r.OtherParts() {
+		if !slices.Contains(kinds, p.Kind) {
+			kinds = append(kinds, p.Kind)
+		}
+		k := [2]string{p.Kind, string(p.Verdict)}
+		ids[k] = append(ids[k], p.ID)
+	}
+	for _, kind := range kinds {
+		var groups []string
+		for _, v := range []Verdict{Fail, Error, Pass, None} {
+			if parts := ids[[2]string{kind, string(v)}]; parts != nil {
+				groups = append(groups, color.paint(string(v), string(v))+" "+view.Line(view.Clip(partList(parts), 200)))
+			}
+		}
+		lines = append(lines, view.Line(kind)+": "+strings.Join(groups, "; "))
+	}
+	return lines
 }
 
 func (r *Report) noteLines(color palette, status event.Status) []string {

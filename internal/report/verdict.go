@@ -25,9 +25,7 @@ const maxReason = 240
 func (b *builder) judge() *Report {
 	r := &b.Report
 	r.Cause, r.Message, r.Strict = b.end.Cause, b.end.Message, b.end.Strict
-	for i := range r.GPUs {
-		r.GPUs[i].Verdict = r.gpuVerdict(r.GPUs[i].Index)
-	}
+	r.judgeParts()
 	for i := range r.Series {
 		r.Series[i].FollowsHeat, _ = r.Series[i].heatFinding()
 	}
@@ -45,20 +43,37 @@ func (h *Head) Headline() string {
 	return strings.ToUpper(string(h.Verdict))
 }
 
-func (r *Report) gpuVerdict(index int) Verdict {
-	has := func(status event.Status) bool {
-		return slices.ContainsFunc(r.Checks, func(c Check) bool { return c.Status == status && c.GPU != nil && *c.GPU == index })
+// judgeParts gives every part, of whatever kind, its verdict by one rule.
+func (r *Report) judgeParts() {
+	seen := map[key]bool{}
+	for _, c := range r.Checks {
+		seen[key{part: c.Part, status: c.Status}] = true
 	}
-	cutShort := slices.ContainsFunc(r.Steps, func(s Step) bool { return s.ToS == nil && slices.Contains(s.GPUs, index) })
-	switch {
-	case has(event.Fail):
-		return Fail
-	case has(event.Error), r.Strict && has(event.Warn), cutShort, r.Cause != event.Completed, len(r.Problems) > 0:
-		return Error
-	case has(event.Pass), has(event.Warn):
-		return Pass
+	for _, s := range r.Steps {
+		if s.ToS == nil { // cut short
+			for _, id := range s.Loaded() {
+				seen[key{part: id, status: event.Error}] = true
+			}
+		}
 	}
-	return None
+	verdict := func(id event.PartID) Verdict {
+		has := func(status event.Status) bool { return seen[key{part: id, status: status}] }
+		switch {
+		case has(event.Fail):
+			return Fail
+		case has(event.Error), r.Strict && has(event.Warn), r.Cause != event.Completed, len(r.Problems) > 0:
+			return Error
+		case has(event.Pass), has(event.Warn):
+			return Pass
+		}
+		return None
+	}
+	r.listGPUs()
+	for i := range r.Parts {
+		if r.Parts[i].Verdict = verdict(r.Parts[i].ID); i < len(r.GPUs) {
+			r.GPUs[i].Verdict = r.Parts[i].Verdict
+		}
+	}
 }
 
 // outcome applies the order of precedence: a signal, then 1, 2, 3, then the script's own status.
@@ -126,16 +141,16 @@ func (r *Report) first(status event.Status) string {
 		return ""
 	}
 	c, more := found[0], ""
-	var gpus []int
+	var parts []event.PartID
 	for _, o := range found {
-		if o.GPU != nil {
-			gpus = append(gpus, *o.GPU)
+		if o.Part != "" {
+			parts = append(parts, o.Part)
 		}
 	}
 	if len(found) > 1 {
 		more = fmt.Sprintf(" (and %d more)", len(found)-1)
-		if slices.ContainsFunc(gpus, func(g int) bool { return g != orNode(c.GPU) }) {
-			more = fmt.Sprintf(" (and %d more; %s in all)", len(found)-1, view.GPUs(gpus))
+		if slices.ContainsFunc(parts, func(id event.PartID) bool { return id != c.Part }) {
+			more = fmt.Sprintf(" (and %d more; %s in all)", len(found)-1, partList(parts))
 		}
 	}
 	return view.Clip(describe(c), maxReason-80) + more

@@ -145,6 +145,7 @@ func replaceFile(path string, data []byte) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	lock(f) // a run keeps it open, which tells other runs that the name is taken
 	if old, err := os.Stat(path); err == nil {
 		_ = f.Chmod(old.Mode().Perm()) // some file systems have no modes
 	}

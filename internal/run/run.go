@@ -31,6 +31,10 @@ type Config struct {
 	Args   []string // name=value
 	GPUs   []string // nil for all
 	Strict bool
+	// FailFast stops the run at the first check that fails.
+	FailFast bool
+	// Extra are modules besides the standard ones.
+	Extra []builtins.Module
 	// Timeout, unless 0, ends the run as one that could not be completed.
 	Timeout time.Duration
 	// Abandon, if set, is called from another goroutine, with the report
@@ -83,7 +87,11 @@ func Run(ctx context.Context, c Config) (*report.Report, int, error) {
 		return nil, 0, err
 	}
 	ctx, cancel := withTimeout(ctx, hw.Clock, c.Timeout)
-	defer cancel()
+	defer cancel(nil)
+	var events event.Sink = recorder
+	if c.FailFast {
+		events = failFast{recorder, cancel}
+	}
 	finish := func(now time.Time, err error) (*report.Report, int) {
 		end := ending(err)
 		end.Strict = c.Strict
@@ -100,9 +108,9 @@ func Run(ctx context.Context, c Config) (*report.Report, int, error) {
 		})()
 	}
 
-	n := node.New(hw, recorder, c.GPUs)
+	n := node.New(hw, events, c.GPUs)
 	defer n.Close() // after the report, since the driver may not let go
-	env := builtins.NewEnv(ctx, builtins.Config{Clock: hw.Clock, Sink: recorder, Stdout: recorder.Stdout(), LookupEnv: hw.LookupEnv, Args: c.Args, Node: n})
+	env := builtins.NewEnv(ctx, builtins.Config{Clock: hw.Clock, Sink: events, Stdout: recorder.Stdout(), LookupEnv: hw.LookupEnv, Args: c.Args, Node: n, Extra: c.Extra})
 	if c.GPUs != nil {
 		_, err = n.GPUs(ctx) // a wrong --gpus is refused before the script starts
 	}
@@ -117,12 +125,26 @@ func Run(ctx context.Context, c Config) (*report.Report, int, error) {
 	return r, status, nil
 }
 
+var errFailedFast = errors.New("stopped at the first failure (--fail-fast)")
+
+// failFast is a sink that stops the run once it has passed on a failure.
+type failFast struct {
+	event.Sink
+	stop context.CancelCauseFunc
+}
+
+func (f failFast) Emit(e event.Event) {
+	if f.Sink.Emit(e); e.Check != nil && e.Check.Status == event.Fail {
+		f.stop(errFailedFast)
+	}
+}
+
 // withTimeout counts d on c and on the real clock too, since virtual time
 // stands still in a loop that never waits.
-func withTimeout(parent context.Context, c clock.Clock, d time.Duration) (context.Context, func()) {
+func withTimeout(parent context.Context, c clock.Clock, d time.Duration) (context.Context, context.CancelCauseFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	if d == 0 {
-		return ctx, func() { cancel(nil) }
+		return ctx, cancel
 	}
 	expire := func() { cancel(node.Untestable(fmt.Errorf("timed out after %s (--timeout)", units.FormatDuration(d)))) }
 	c.Go(func() {
@@ -131,9 +153,9 @@ func withTimeout(parent context.Context, c clock.Clock, d time.Duration) (contex
 		}
 	})
 	timer := time.AfterFunc(d, expire)
-	return ctx, func() {
+	return ctx, func(cause error) {
 		timer.Stop()
-		cancel(nil)
+		cancel(cause)
 	}
 }
 
@@ -141,11 +163,17 @@ func ending(err error) event.End {
 	if signal, ok := errors.AsType[Signal](err); ok {
 		return event.End{Cause: event.Signalled, Signal: int(signal)}
 	}
+	if errors.Is(err, errFailedFast) {
+		return event.End{Cause: event.FailedFast, Message: errFailedFast.Error()}
+	}
 	if exit, ok := errors.AsType[*builtins.ExitError](err); ok {
 		return event.End{Cause: event.Completed, Exit: exit.Code}
 	}
 	if untestable := node.Untested(err); untestable != nil { // no fault of the script's, so without its backtrace
 		return event.End{Cause: event.Untestable, Message: untestable.Error()}
+	}
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) { // by a program that embeds gpush
+		return event.End{Cause: event.Untestable, Message: err.Error()}
 	}
 	if err != nil {
 		return event.End{Cause: event.ScriptError, Message: strings.TrimSpace(shell.Explain(err))}

@@ -11,6 +11,7 @@ import (
 	"github.com/chzyer/readline"
 
 	"gpush/builtins"
+	"gpush/internal/event"
 )
 
 // stopGrace is how long a statement has to stop before another Ctrl-C abandons it.
@@ -118,7 +119,15 @@ func (r *repl) eval(ctx context.Context, text string) error {
 		}
 	})
 	defer r.editor.keys.onInterrupt(nil)
-	return r.exec(ctx, text)
+	before := r.env.Node.Mark()
+	err := r.exec(ctx, text)
+	switch _, exit := errors.AsType[*builtins.ExitError](err); {
+	case errors.Is(err, errCtrlC):
+		r.env.Node.CutShort(before, event.Error, "the statement that was testing it was interrupted")
+	case err != nil && !exit && ctx.Err() == nil:
+		r.env.Node.CutShort(before, event.Warn, "the statement that was testing it stopped with an error")
+	}
+	return err
 }
 
 // explain leaves out the place of a mistake in the one line that was just typed.

@@ -40,11 +40,19 @@ func printPages(resolved *syntax.File) {
 // lengthGuard is the name, which no script can spell, of checkLength.
 const lengthGuard = "<length>"
 
-// guardLengths passes the n of [x] * n and the range of list(range(...)) through
-// checkLength, since running out of memory would kill the process without a report.
+// guardLengths passes the n of [x] * n, and whatever may be a range that is about to become
+// a list, through checkLength. Running out of memory would kill the process without a report.
 func guardLengths(f *syntax.File) {
-	guard := func(e *syntax.Expr, at syntax.Position, times int) {
-		*e = callOf(lengthGuard, at, *e, &syntax.Literal{Token: syntax.INT, TokenPos: at, Value: int64(times)})
+	guard := func(e *syntax.Expr, at syntax.Position, times ...int) {
+		switch (*e).(type) {
+		case *syntax.ListExpr, *syntax.TupleExpr, *syntax.Comprehension, *syntax.DictExpr:
+			return
+		}
+		args := []syntax.Expr{*e}
+		for _, n := range times {
+			args = append(args, &syntax.Literal{Token: syntax.INT, TokenPos: at, Value: int64(n)})
+		}
+		*e = callOf(lengthGuard, at, args...)
 	}
 	syntax.Walk(f, func(n syntax.Node) bool {
 		switch n := n.(type) {
@@ -54,10 +62,24 @@ func guardLengths(f *syntax.File) {
 			} else if list, ok := n.Y.(*syntax.ListExpr); ok && n.Op == syntax.STAR {
 				guard(&n.X, n.OpPos, len(list.List))
 			}
+		case *syntax.AssignStmt:
+			if _, literal := n.RHS.(*syntax.Literal); n.Op == syntax.PLUS_EQ && !literal {
+				guard(&n.RHS, n.OpPos)
+			}
+		case *syntax.Comprehension:
+			if only, ok := n.Clauses[0].(*syntax.ForClause); ok && len(n.Clauses) == 1 { // with an if, few may be kept
+				guard(&only.X, only.For)
+			}
 		case *syntax.CallExpr:
-			if slices.Contains([]string{"list", "tuple", "set", "sorted", "reversed", "enumerate"}, callee(n)) &&
-				len(n.Args) > 0 && callee(n.Args[0]) == "range" {
-				guard(&n.Args[0], n.Lparen, 1)
+			collects := slices.Contains([]string{"list", "tuple", "set", "sorted", "reversed", "enumerate", "extend", "update", "union", "symmetric_difference"}, callee(n)) ||
+				callee(n) == "zip" && len(n.Args) == 1
+			for i, arg := range n.Args {
+				keyword, _ := arg.(*syntax.BinaryExpr)
+				if star, ok := arg.(*syntax.UnaryExpr); ok && star.Op == syntax.STAR {
+					guard(&star.X, star.OpPos)
+				} else if collects && !ok && (keyword == nil || keyword.Op != syntax.EQ) {
+					guard(&n.Args[i], n.Lparen)
+				}
 			}
 		}
 		return true
@@ -77,13 +99,18 @@ func callee(e syntax.Expr) string {
 	return ""
 }
 
+// checkLength takes a count and the length of the list that it multiplies, or else any one value.
 func checkLength(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
-	n, ok := starlark.AsFloat(args[0])
-	if !ok {
+	var n float64
+	if len(args) == 2 {
+		count, _ := starlark.AsFloat(args[0])
+		times, _ := starlark.AsFloat(args[1])
+		n = count * times
+	} else if args[0].Type() == "range" {
 		n = float64(starlark.Len(args[0]))
 	}
-	if times, _ := starlark.AsFloat(args[1]); n*times > maxLength {
-		return nil, fmt.Errorf("a list of %.0f items is over the limit of %d", n*times, maxLength)
+	if n > maxLength {
+		return nil, fmt.Errorf("a list of %.0f items is over the limit of %d", n, maxLength)
 	}
 	return args[0], nil
 }

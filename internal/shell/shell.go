@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
@@ -43,6 +44,7 @@ type Shell struct {
 type file struct {
 	program *starlark.Program
 	loads   map[string]*file
+	names   []string            // that it defines
 	globals starlark.StringDict // nil until it has run
 }
 
@@ -130,15 +132,34 @@ func (s *Shell) compileTree(src *Source, tree *syntax.File, loaders []*Source) (
 		return nil, err
 	}
 	f := &file{program: program, loads: map[string]*file{}}
+	for _, global := range tree.Module.(*resolve.Module).Globals {
+		f.names = append(f.names, global.First.Name)
+	}
 	loaders = append(slices.Clip(loaders), src)
-	for i := range program.NumLoads() {
-		module, pos := program.Load(i)
-		loaded, err := Follow(loaders, module)
-		if err != nil {
-			return nil, src.errorAt(pos, err.Error())
+	for _, stmt := range tree.Stmts {
+		if load, ok := stmt.(*syntax.LoadStmt); ok {
+			if f.loads[load.ModuleName()], err = s.compileLoad(load, loaders); err != nil {
+				return nil, err
+			}
 		}
-		if f.loads[module], err = s.compile(loaded, loaders); err != nil {
-			return nil, err
+	}
+	return f, nil
+}
+
+// compileLoad checks the names too, since loading a recipe runs it, and that may take hours.
+func (s *Shell) compileLoad(load *syntax.LoadStmt, loaders []*Source) (*file, error) {
+	src := loaders[len(loaders)-1]
+	loaded, err := Follow(loaders, load.ModuleName())
+	if err != nil {
+		return nil, src.errorAt(load.Module.TokenPos, err.Error())
+	}
+	f, err := s.compile(loaded, loaders)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range load.From {
+		if !slices.Contains(f.names, id.Name) {
+			return nil, src.errorAt(id.NamePos, fmt.Sprintf("load: name %s not found in module %s%s", id.Name, load.ModuleName(), builtins.Suggest(id.Name, f.names)))
 		}
 	}
 	return f, nil

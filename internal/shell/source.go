@@ -26,7 +26,7 @@ const (
 	maxScript    = 1 << 20 // bytes
 	maxNesting   = 1000    // of the syntax tree
 	maxLoadDepth = 50
-	maxLength    = 1 << 24 // of [x] * n and list(range(n))
+	maxLength    = 1 << 24 // of [x] * n, and of a list made from a range
 )
 
 // A Source is the text of one script.

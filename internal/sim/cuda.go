@@ -145,9 +145,19 @@ func (c *gpuContext) Sync() error { return c.waitUntil("cuCtxSynchronize", c.bus
 // wakeUp is how long the host takes to notice that the GPU is done.
 const wakeUp = 20 * time.Microsecond
 
+// waitUntil waits for queued work. A long launch stands for the many short ones that real hardware
+// would complete meanwhile, so it gives their heartbeats, and stops giving them when the GPU hangs.
 func (c *gpuContext) waitUntil(call string, t time.Time) error {
-	if wait := t.Sub(c.node.clock.Now()); wait > 0 {
-		c.node.sleep(c.alive, wait+wakeUp)
+	const beatInterval = 15 * time.Second
+	left := func() time.Duration { return t.Sub(c.node.clock.Now()) }
+	for left() > beatInterval && c.alive.Err() == nil && !c.gpu.gone() {
+		if c.node.sleep(c.alive, beatInterval); c.gpu.has(hang) {
+			c.block()
+		}
+		c.heartbeat()
+	}
+	if left() > 0 && left() <= beatInterval {
+		c.node.sleep(c.alive, left()+wakeUp)
 	}
 	return c.enter(call)
 }

@@ -61,6 +61,7 @@ const (
 	initFails        faultKind = "init"
 	nvmlHang         faultKind = "nvml-hang"
 	noKernelLog      faultKind = "no-kernel-log"
+	cpuWrong         faultKind = "cpu-wrong"
 	noCuBLAS         faultKind = "no-cublas"
 )
 
@@ -68,13 +69,13 @@ const (
 func faultKeys() map[faultKind]string {
 	return map[faultKind]string{
 		smWrong: "gpu sm", smData: "gpu sm", smHot: "gpu sm temp", smsAlike: "gpu", smsSplit: "gpu",
-		nan: "gpu", noWork: "gpu times", stuckBit: "gpu offset bit", alias: "gpu", slow: "gpu factor",
+		nan: "gpu", noWork: "gpu times", stuckBit: "gpu offset bit", alias: "gpu", slow: "gpu factor for",
 		thermal: "gpu for", powerBrake: "gpu for", powerLimit: "gpu factor", eccFew: "gpu", eccStorm: "gpu", eccUncorrectable: "gpu",
 		sramThreshold: "gpu", remapPending: "gpu", remapFailed: "gpu", needsReset: "gpu", xid: "gpu code", oldXid: "gpu code",
 		hang: "gpu", lost: "gpu", missing: "gpu", vfio: "gpu", pcieWidth: "gpu width", pcieGen: "gpu gen", pcieReplays: "gpu",
 		hostCorrupt: "gpu skip times", hostContention: "gpu for", nvlinkDown: "gpu link", nvlinkErrors: "gpu", peerCorrupt: "gpu peer skip times", busy: "gpu", mig: "gpu", exclusive: "gpu",
 		cudaError: "gpu call code skip times", nvmlError: "gpu", badSensor: "gpu", counterReset: "gpu",
-		initFails: "code", nvmlHang: "", noKernelLog: "", noCuBLAS: "",
+		initFails: "code", nvmlHang: "", noKernelLog: "", noCuBLAS: "", cpuWrong: "core",
 	}
 }
 
@@ -96,11 +97,11 @@ type fault struct {
 	gpu        int
 	at, length time.Duration
 
-	sm, tempC, bit, code, width, gen, link, peer int
-	offset                                       uint64
-	factor                                       float64
-	call                                         string
-	skip, times                                  int // calls or copies that succeed first, and then fail
+	sm, tempC, bit, code, width, gen, link, peer, core int
+	offset                                             uint64
+	factor                                             float64
+	call                                               string
+	skip, times                                        int // calls or copies that succeed first, and then fail
 }
 
 // strikes counts a call or a copy, and reports whether it is one of those that fail.
@@ -165,6 +166,8 @@ func (f *fault) set(key, value string, m model, count int) (err error) {
 		return number(&f.peer, 0, count-1)
 	case "sm":
 		return number(&f.sm, 0, m.sms-1)
+	case "core":
+		return number(&f.core, 0, sockets*coresPerSocket-1)
 	case "temp":
 		return number(&f.tempC, 0, 150)
 	case "bit":
@@ -216,10 +219,6 @@ func (f *fault) fits(m model, count int) error {
 		return errors.New("want another GPU as the peer")
 	}
 	return nil
-}
-
-func (n *Node) configured(kind faultKind) bool {
-	return slices.ContainsFunc(n.faults, func(f fault) bool { return f.kind == kind })
 }
 
 // active returns the first fault of that kind that now affects the GPU in a slot.

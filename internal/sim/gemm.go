@@ -127,7 +127,7 @@ func (b *blas) Gemm(g cudart.Gemm) error {
 		return err
 	}
 	gpu, p := b.ctx.gpu, b.inputPrecision(g)
-	b.occupy(onTensor, 2*float64(g.M)*float64(g.N)*float64(g.K)/gpu.flops(p, true, 0.79), g.Repeat)
+	b.calculate(onTensor, 2*float64(g.M)*float64(g.N)*float64(g.K)/gpu.flops(p, true, 0.79), g.Repeat)
 	if gpu.has(noWork) {
 		return nil
 	}

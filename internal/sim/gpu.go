@@ -2,6 +2,8 @@ package sim
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"gpush/cudart/kernels"
@@ -78,16 +80,55 @@ func (g *gpu) factor(kind faultKind) float64 {
 
 func (g *gpu) powerLimitW() float64 { return g.powerW * g.factor(powerLimit) }
 
+// slowing is the share of its speed that a fault leaves the SMs while it lasts.
+func (f *fault) slowing() float64 {
+	switch f.kind {
+	case powerLimit:
+		return 0.25 + 0.75*f.factor
+	case thermal:
+		return 0.8
+	case powerBrake:
+		return 0.4
+	case slow:
+		return f.factor
+	}
+	return 1
+}
+
 // clockShare is how far throttling holds the SMs below their usual clock under load.
 func (g *gpu) clockShare() float64 {
-	share := 0.25 + 0.75*g.factor(powerLimit)
-	if g.has(thermal) {
-		share *= 0.8
-	}
-	if g.has(powerBrake) {
-		share *= 0.4
+	share := 1.0
+	for _, kind := range []faultKind{powerLimit, thermal, powerBrake} {
+		if f := g.fault(kind); f != nil {
+			share *= f.slowing()
+		}
 	}
 	return share
+}
+
+// computeTime is how long the SMs take, from a time on, for work that takes so many seconds at
+// their full speed. A fault slows only the part of a long launch that it overlaps.
+func (g *gpu) computeTime(from time.Time, seconds float64) float64 {
+	start := from.Sub(g.node.booted).Seconds()
+	for now := start; ; {
+		speed, change := 1.0, math.Inf(1)
+		var counted []faultKind // of several of a kind, the first
+		for i := range g.node.faults {
+			f := &g.node.faults[i]
+			begins, ends := f.at.Seconds(), f.at.Seconds()+f.length.Seconds()
+			switch {
+			case f.slowing() == 1 || f.gpu != every && f.gpu != g.slot || now >= ends:
+			case now < begins:
+				change = min(change, begins)
+			case !slices.Contains(counted, f.kind):
+				speed, change, counted = speed*f.slowing(), min(change, ends), append(counted, f.kind)
+			}
+		}
+		if now+seconds/speed <= change {
+			return now - start + seconds/speed
+		}
+		seconds, now = seconds-(change-now)*speed, change
+	}
 }
 
 // jitter varies each launch a little.
@@ -96,7 +137,7 @@ func (g *gpu) jitter() float64 {
 	return 1 + 0.003*noise(g.batches<<8|uint64(g.slot))
 }
 
-// flops is the rate of arithmetic in a precision, for a kernel that reaches share of the best one's.
+// flops is the full rate of arithmetic in a precision, for a kernel that reaches share of the best one's.
 func (g *gpu) flops(p kernels.Precision, tensor bool, share float64) float64 {
 	rate := g.tflops * 1e12 * g.tensorShare * 2 / float64(p.Size())
 	if !tensor || p == kernels.FP32 || p == kernels.FP64 {
@@ -114,7 +155,7 @@ func (g *gpu) flops(p kernels.Precision, tensor bool, share float64) float64 {
 	if g.doing(onMemory) {
 		rate *= 0.9
 	}
-	return rate * share * g.quality * g.clockShare() * g.factor(slow) * g.jitter()
+	return rate * share * g.quality * g.jitter()
 }
 
 // memoryRate is in bytes a second, for traffic that reaches share of the theoretical limit.

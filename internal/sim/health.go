@@ -12,10 +12,8 @@ func count(condition bool) uint64 {
 	return 0
 }
 
-// leftOver is what the counters held before the run, on a GPU where they are about to be reset.
-func (g *gpu) leftOver() uint64 {
-	return 50 * count(g.node.configured(counterReset) && !g.has(counterReset))
-}
+// leftOver is what each error counter held before the run, as on any card that has been in use.
+func (g *gpu) leftOver() uint64 { return 2 * count(!g.has(counterReset)) }
 
 func (s *sensors) Health() (telemetry.Health, error) {
 	sample, err := s.Sample()
@@ -35,7 +33,7 @@ func (s *sensors) Health() (telemetry.Health, error) {
 	if !s.integrated {
 		h.MemoryTotalBytes, h.MemoryFreeBytes = new(s.memoryBytes+reservedBytes), new(s.freeBytes())
 		h.PCIe = telemetry.PCIe{Gen: sample.PCIeGen, MaxGen: &s.pcieGen, CardGen: &s.pcieGen, Width: sample.PCIeWidth, MaxWidth: new(16),
-			Replays: new(2 + s.leftOver() + uint64(20000*s.hostGBytes))}
+			Replays: new(s.leftOver() + uint64(20000*s.hostGBytes))}
 	}
 	if s.dataCenter {
 		s.addMemoryHealth(&h)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"gpush/host"
@@ -96,17 +97,21 @@ func (h hostReader) Xids() ([]host.Xid, error) {
 	var log []host.Xid
 	for _, g := range h.gpus {
 		for _, x := range g.xids() {
-			log = append(log, host.Xid{Time: h.booted.Add(x.at), PCI: g.pci(), Code: x.code, Message: "simulated"})
+			log = append(log, host.Xid{Time: h.booted.Add(x.at), PCI: g.pci(), Code: x.code, Message: "simulated",
+				Line: fmt.Sprintf("NVRM: Xid (PCI:%s): %d, simulated", strings.TrimSuffix(g.pci(), ".0"), x.code)})
 		}
 	}
 	slices.SortStableFunc(log, func(a, b host.Xid) int { return a.Time.Compare(b.Time) })
+	for i := range log {
+		log[i].Sequence = uint64(i)
+	}
 	return log, nil
 }
 
 func (h hostReader) InfiniBand() ([]host.InfiniBandPort, error) {
 	var ports []host.InfiniBandPort
 	for i := range len(h.gpus) * int(count(h.model.nvlinks > 0 && len(h.gpus) > 1)) {
-		ports = append(ports, host.InfiniBandPort{Device: fmt.Sprintf("mlx5_%d", i), Port: 1, State: new("active"),
+		ports = append(ports, host.InfiniBandPort{Device: fmt.Sprintf("mlx5_%d", i), Part: fmt.Sprintf("mlx5_%d", i), Port: 1, State: new("active"),
 			LinkLayer: new("InfiniBand"), RateGbitS: new(400.0), Errors: new(uint64(0)), LinkDowned: new(uint64(0))})
 	}
 	return ports, nil
@@ -120,6 +125,8 @@ type coreLoad struct {
 
 type cpu struct{ *Node }
 
+func (cpu) Socket(core int) int { return core / coresPerSocket }
+
 func (cpu) Cores() []int { return coresOf(0, sockets*coresPerSocket) }
 
 func (c cpu) Spin(ctx context.Context, core int, r *workload.Round, d time.Duration) (rounds, digest uint64) {
@@ -127,7 +134,11 @@ func (c cpu) Spin(ctx context.Context, core int, r *workload.Round, d time.Durat
 	c.coreLoad[core] = coreLoad{c.coreLoad[core].seconds + d, c.clock.Now().Add(d)}
 	c.sleep(ctx, d)
 	rounds = uint64(d.Seconds() * 5e9 / workload.RoundFlops)
-	return rounds, rounds * r.Answer
+	digest = rounds * r.Answer
+	if f := c.active(cpuWrong, every); f != nil && f.core == core {
+		digest++
+	}
+	return rounds, digest
 }
 
 func (hostReader) CurrentCore() (int, error) { return 0, nil }

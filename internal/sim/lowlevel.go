@@ -59,7 +59,7 @@ func (x *execution) unrolled(u kernels.Unrolled) {
 	if u.Op != "fma" {
 		share /= 2
 	}
-	x.occupy(onCores, u.Operations()*kernels.UnrolledThreads*float64(x.Grid.X)/x.gpu.flops(precision, false, share), x.Repeat)
+	x.calculate(onCores, u.Operations()*kernels.UnrolledThreads*float64(x.Grid.X)/x.gpu.flops(precision, false, share), x.Repeat)
 }
 
 // keepSpare makes the pool keep so many freed bytes.

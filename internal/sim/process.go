@@ -22,10 +22,12 @@ type process struct {
 	kill     context.CancelFunc
 	contexts map[*gpu]*gpuContext
 	sticky   cudart.Code
+	// heartbeat tells the parent, if there is one, that a long launch is getting on.
+	heartbeat func()
 }
 
 func (n *Node) newProcess(pid int, visible []string) *process {
-	p := &process{node: n, pid: pid, visible: visible, contexts: map[*gpu]*gpuContext{}}
+	p := &process{node: n, pid: pid, visible: visible, contexts: map[*gpu]*gpuContext{}, heartbeat: func() {}}
 	p.alive, p.kill = context.WithCancel(n.alive)
 	n.processes = append(n.processes, p)
 	return p
@@ -88,11 +90,13 @@ func (n *Node) spawn(uuids []string, receive func([]byte), exited func(string)) 
 		f()
 		return len(cpus) > 0
 	}
-	c.server = worker.NewServer(workload.Platform{Clock: n.clock, CUDA: c.open, Near: near, Answers: &n.answers}, func(line []byte) {
+	write := func(line []byte) {
 		if c.alive.Err() == nil {
 			receive(line)
 		}
-	})
+	}
+	c.heartbeat = func() { write(nil) }
+	c.server = worker.NewServer(workload.Platform{Clock: n.clock, CUDA: c.open, Near: near, CPU: cpu{n}, Answers: &n.answers}, write)
 	return c, nil
 }
 

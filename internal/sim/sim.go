@@ -74,7 +74,7 @@ func New(profile string, faults []string, lookupEnv func(string) (string, bool))
 func (n *Node) Hardware() node.Hardware {
 	self := n.newProcess(os.Getpid(), nil)
 	return node.Hardware{HostName: n.name, Clock: n.clock, Host: hostReader{n}, NVML: n.openNVML, CUDA: self.open,
-		Spawn: n.spawn, CPU: cpu{n}, Pace: n.pace, Seed: 1, LookupEnv: n.lookupEnv}
+		Spawn: n.spawn, CPU: cpu{n}, Pace: pace, Seed: 1, LookupEnv: n.lookupEnv}
 }
 
 // Close ends the goroutines that are stuck in simulated calls.
@@ -83,14 +83,14 @@ func (n *Node) Close() {
 	n.sleep(context.Background(), time.Second)
 }
 
-// pace stretches the batches of a long workload so that it has about a hundred.
-func (n *Node) pace(d time.Duration) workload.Pace {
+// pace stretches the batches of a long workload so that it has about a hundred. It depends on nothing else.
+func pace(d time.Duration) workload.Pace {
 	p := workload.RealPace(d)
-	batch := d / 100
-	if n.configured(hang) && d <= 3*time.Hour {
-		batch = min(batch, time.Second) // or a hang could not be told as soon as on real hardware
+	if d/100 > p.Batch {
+		p.Batch, p.Round = d/100, d/100
 	}
-	return workload.Pace{Batch: max(p.Batch, batch), Sample: max(p.Sample, d/300)}
+	p.Sample = max(p.Sample, d/300)
+	return p
 }
 
 // elapsed is the time since the run began.

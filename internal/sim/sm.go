@@ -152,7 +152,7 @@ func (x *execution) compute(b kernels.Burn, operations float64) {
 	case b.Path == kernels.MMA && x.gpu.capability == 100:
 		share = 0.4
 	}
-	x.occupy(kind, operations*float64(x.Grid.X)/x.gpu.flops(architecture.Runs(b), b.Path != kernels.FMA, share), x.Repeat)
+	x.calculate(kind, operations*float64(x.Grid.X)/x.gpu.flops(architecture.Runs(b), b.Path != kernels.FMA, share), x.Repeat)
 }
 
 func (x *execution) unitTrips(trips uint32) {

@@ -34,7 +34,7 @@ func (s solver) Solve(t cudart.DataType, n, columns int, a, b cudart.Ptr) error 
 		return err
 	}
 	data := p.Bytes(all)
-	s.occupy(onCores, 2*work/s.ctx.gpu.flops(p, false, 0.1), 1)
+	s.calculate(onCores, 2*work/s.ctx.gpu.flops(p, false, 0.1), 1)
 	if err := s.ctx.storeResult(call, a, extents{literalOf(data[:n*n*p.Size()])}); err != nil {
 		return err
 	}

@@ -40,6 +40,12 @@ func (s *stream) occupy(a activity, seconds float64, repeat int) {
 	}
 }
 
+// calculate is occupy for arithmetic, which takes so many seconds at the GPU's full speed.
+func (s *stream) calculate(a activity, seconds float64, repeat int) {
+	n := float64(max(repeat, 1))
+	s.occupy(a, s.ctx.gpu.computeTime(s.idleAt(), seconds*n)/n, repeat)
+}
+
 func (s *stream) Copy(dst, src cudart.Ptr, size uint64) error {
 	to, err := s.ctx.reach("cuMemcpyAsync", dst, size)
 	if err != nil {

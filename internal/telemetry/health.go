@@ -106,3 +106,16 @@ type Limits struct {
 	SMClockMHz     *float64 `json:"sm_clock_mhz"`
 	MemoryClockMHz *float64 `json:"memory_clock_mhz"`
 }
+
+// Seconds returns the time for a reason that means trouble, or nil.
+func (t Throttled) Seconds(reason string) *float64 {
+	switch reason {
+	case SoftwareThermal:
+		return t.SoftwareThermalS
+	case HardwareThermal:
+		return t.HardwareThermalS
+	case PowerBrake:
+		return t.PowerBrakeS
+	}
+	return nil
+}

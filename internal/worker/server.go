@@ -11,8 +11,8 @@ import (
 
 // A Server is the worker's side: it runs the jobs that it is sent, all at once.
 type Server struct {
-	rig   *workload.Rig
-	write func(line []byte)
+	runtime *workload.Runtime
+	write   func(line []byte)
 
 	mu    sync.Mutex // also orders the writes
 	stops map[int]context.CancelFunc
@@ -20,7 +20,7 @@ type Server struct {
 
 // NewServer returns a server that runs jobs on p and replies through write.
 func NewServer(p workload.Platform, write func(line []byte)) *Server {
-	return &Server{rig: workload.NewRig(p), write: write, stops: map[int]context.CancelFunc{}}
+	return &Server{runtime: workload.NewRuntime(p), write: write, stops: map[int]context.CancelFunc{}}
 }
 
 // Handle acts on one line from the parent, without waiting for the job.
@@ -39,7 +39,7 @@ func (s *Server) Handle(line []byte) error {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	s.stops[req.ID] = stop
-	s.rig.Clock.Go(func() {
+	s.runtime.Clock.Go(func() {
 		defer stop()
 		s.run(ctx, req)
 	})
@@ -47,7 +47,7 @@ func (s *Server) Handle(line []byte) error {
 }
 
 func (s *Server) run(ctx context.Context, req request) {
-	session := s.rig.NewSession(ctx, req.Job, func(b workload.Beat) { s.send(reply{ID: req.ID, Beat: b}) })
+	session := s.runtime.NewSession(ctx, req.Job, func(b workload.Beat) { s.send(reply{ID: req.ID, Beat: b}) })
 	result, err := workload.Run(session, req.Workload, req.Spec)
 	end := reply{ID: req.ID, Beat: session.Last(), Result: result}
 	if err != nil {

@@ -114,6 +114,12 @@ func (w *Worker) exited(how string) {
 }
 
 func (w *Worker) receive(line []byte) {
+	if len(line) == 0 {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.lastBeat = w.clock.Now()
+		return
+	}
 	var r reply
 	err := json.Unmarshal(line, &r)
 	w.mu.Lock()

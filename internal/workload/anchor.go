@@ -50,8 +50,8 @@ type unitKey struct {
 }
 
 func burnAnchor(q *queue, b kernels.Burn) *anchor {
-	rig, key := q.session.rig, burnKey{b.Precision, q.session.Seed % anchorSets}
-	p, _ := rig.Answers.burns.get(rig.Clock, key, func() (product, error) {
+	rt, key := q.session.runtime, burnKey{b.Precision, q.session.Seed % anchorSets}
+	p, _ := rt.Answers.burns.get(rt.Clock, key, func() (product, error) {
 		operands := kernels.Operands(key.precision, key.set)
 		d := kernels.Product(key.precision, operands)
 		return product{operands, d, kernels.FP64.Bytes(d), kernels.ProductDigest(d)}, nil
@@ -66,8 +66,8 @@ func unitAnchor(q *queue, test kernels.Test) *anchor {
 		if u.Part != test.Unit {
 			continue
 		}
-		rig, key := q.session.rig, unitKey{u.Part, uint32(q.session.Seed % anchorSets), test.Footprint(q.room()).Shared}
-		digest, _ := rig.Answers.units.get(rig.Clock, key, func() (uint64, error) { return u.Digest(key.set, key.sharedBytes), nil })
+		rt, key := q.session.runtime, unitKey{u.Part, uint32(q.session.Seed % anchorSets), test.Footprint(q.room()).Shared}
+		digest, _ := rt.Answers.units.get(rt.Clock, key, func() (uint64, error) { return u.Digest(key.set, key.sharedBytes), nil })
 		return &anchor{kernel: u.Kernel, shared: key.sharedBytes,
 			args: kernels.Known{Seed: key.set, SharedBytes: uint32(key.sharedBytes)}, digest: anchorTrips * digest}
 	}

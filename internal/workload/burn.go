@@ -77,7 +77,7 @@ func (b Burn) Run(s *Session, r *BurnResult) error {
 	r.PlantedSM = run.load.plant(b.SMPlant)
 
 	var trafficErr error
-	traffic := clock.Start(s.rig.Clock, func() {
+	traffic := clock.Start(s.runtime.Clock, func() {
 		if b.MemoryTraffic && q.err == nil {
 			r.Memory = &MemoryResult{}
 			if trafficErr = (Memory{Duration: b.Duration, Fraction: 0.95, Patterns: besidePatterns(), beside: true}).Run(s, r.Memory); trafficErr != nil {
@@ -91,7 +91,7 @@ func (b Burn) Run(s *Session, r *BurnResult) error {
 		run.until(s.started.Add(b.Duration))
 	}
 	s.cancel()
-	clock.Join(s.rig.Clock, traffic)
+	clock.Join(s.runtime.Clock, traffic)
 
 	r.Precision, r.Kernel, r.Capability, r.Trips = architecture.Runs(kernel), kernel.Path, q.capability(), run.load.trips
 	r.Rate = run.meter.rate(q.peak().TFLOPS(r.Precision, kernel.Path != kernels.FMA))
@@ -151,10 +151,7 @@ func (b *burnRun) until(end time.Time) {
 
 func (b *burnRun) pulse() {
 	q, s := b.load.q, b.load.q.session
-	period, offset := cmp.Or(b.Period, intensityPeriod), time.Duration(0)
-	if s.Pace.Stretched() {
-		period = max(period, s.Pace.Batch)
-	}
+	period, offset := max(cmp.Or(b.Period, intensityPeriod), s.Pace.Round), time.Duration(0)
 	if b.Period == 0 { // no pulse was asked for, so the GPUs keep out of step
 		offset = time.Duration(crc32.ChecksumIEEE([]byte(s.GPU))) % period
 	}

@@ -2,22 +2,73 @@ package workload
 
 import (
 	"context"
+	"fmt"
 	"math"
+	"os"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"gpush/cudart/kernels"
+	"gpush/internal/clock"
 )
 
 // CPU is the host's processors, as the load on them needs them.
 type CPU interface {
 	// Cores lists those that this process may run on.
 	Cores() []int
+	// Socket returns the number of the package that holds a core.
+	Socket(core int) int
 	// Spin repeats a Round on one core for about d, or until ctx is done, and
 	// returns how many it made and the sum of their digests.
 	Spin(ctx context.Context, core int, r *Round, d time.Duration) (rounds, digest uint64)
+}
+
+// CPULoad loads some of the host's cores with verified arithmetic.
+type CPULoad struct {
+	Duration time.Duration
+	Cores    []int
+	// Plant, for the self-test, spoils the first core's first result.
+	Plant bool
+}
+
+// CPUResult holds the figures of a CPULoad.
+type CPUResult struct {
+	Cores      []int   `json:"cores"`
+	GFLOPS     float64 `json:"gflops"` // of all of them
+	WrongCores []int   `json:"wrong_cores"`
+}
+
+// Name implements Spec.
+func (CPULoad) Name() string { return "cpu" }
+
+// Run implements Spec.
+func (spec CPULoad) Run(s *Session, r *CPUResult) error {
+	var mu sync.Mutex
+	var total uint64
+	round := NewRound(s.Seed)
+	clock.Each(s.runtime.Clock, spec.Cores, func(i, core int) {
+		for first := true; first || !s.over(spec.Duration); first = false {
+			rounds, digest := s.runtime.CPU.Spin(s.stop, core, round, min(s.Pace.Sample, spec.Duration-s.now().Sub(s.started)))
+			if spec.Plant && first && i == 0 {
+				digest ^= 1
+			}
+			mu.Lock()
+			if total += rounds; rounds == 0 || digest != rounds*round.Answer {
+				r.WrongCores = slices.Compact(slices.Sorted(slices.Values(append(r.WrongCores, core))))
+				s.wrong("cpu", 1, fmt.Sprintf("on CPU cores %v", r.WrongCores))
+			}
+			mu.Unlock()
+			s.beat(0, "")
+		}
+	})
+	r.Cores, r.GFLOPS = spec.Cores, float64(total)*RoundFlops/1e9/s.now().Sub(s.started).Seconds()
+	return nil
 }
 
 const roundSize = 48 // so that the matrices stay in the first two caches
@@ -79,6 +130,13 @@ func (RealCPU) Cores() []int {
 		}
 	}
 	return cores
+}
+
+// Socket implements CPU. Where the kernel does not say, all cores are on socket 0.
+func (RealCPU) Socket(core int) int {
+	text, _ := os.ReadFile(fmt.Sprintf("/sys/devices/system/cpu/cpu%d/topology/physical_package_id", core))
+	socket, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return max(socket, 0)
 }
 
 // Spin implements CPU. It runs at the lowest priority, so that the workers that

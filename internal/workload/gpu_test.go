@@ -10,13 +10,13 @@ import (
 )
 
 // onGPU runs a workload on the first GPU, and skips the test on a machine without one.
-func onGPU[R any](t *testing.T, rig *Rig, seed uint64, spec Spec[R]) (r R, last Beat) {
+func onGPU[R any](t *testing.T, runtime *Runtime, seed uint64, spec Spec[R]) (r R, last Beat) {
 	t.Helper()
-	devices, err := rig.list()
+	devices, err := runtime.list()
 	if err != nil {
 		t.Skip(err)
 	}
-	s := rig.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: seed}, func(Beat) {})
+	s := runtime.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: seed}, func(Beat) {})
 	defer s.release() //nolint:errcheck // the run's own error says more
 	if err := spec.Run(s, &r); err != nil && Classify(err).Blame == Unsupported {
 		t.Skip(err)
@@ -26,24 +26,24 @@ func onGPU[R any](t *testing.T, rig *Rig, seed uint64, spec Spec[R]) (r R, last 
 	return r, s.Last()
 }
 
-func realRig() *Rig {
-	return NewRig(Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: Near, Answers: &Answers{}})
+func realRuntime() *Runtime {
+	return NewRuntime(Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: Near, Answers: &Answers{}})
 }
 
 // checkOnGPU wants a load right under several seeds, and each kind of planted fault found.
 func checkOnGPU[R any, S interface {
 	Spec[R]
 	Planter[R]
-}](t *testing.T, rig *Rig, spec func(SMPlant) S) (r R) {
+}](t *testing.T, runtime *Runtime, spec func(SMPlant) S) (r R) {
 	var last Beat
 	for seed := range uint64(anchorSets) {
-		if r, last = onGPU[R](t, rig, seed, spec(SMPlant{})); last.Wrong > 0 {
+		if r, last = onGPU[R](t, runtime, seed, spec(SMPlant{})); last.Wrong > 0 {
 			t.Fatalf("seed %d: %+v", seed, last)
 		}
 	}
 	for _, kind := range []PlantKind{PlantOne, PlantTwo, PlantAlike, PlantSplit, PlantAnchor} {
 		planted := spec(SMPlant{new(77), kind})
-		if r, last := onGPU[R](t, rig, 5, planted); !planted.Found(&r, last.Wrong) {
+		if r, last := onGPU[R](t, runtime, 5, planted); !planted.Found(&r, last.Wrong) {
 			t.Errorf("planted %s, found %+v", kind, last)
 		}
 	}
@@ -52,10 +52,10 @@ func checkOnGPU[R any, S interface {
 
 // Every burn that the GPU can load, also those of older architectures.
 func TestGPUBurns(t *testing.T) {
-	rig := realRig()
+	runtime := realRuntime()
 	for _, b := range kernels.AllBurns() {
 		t.Run(b.Name, func(t *testing.T) {
-			r := checkOnGPU[BurnResult](t, rig, func(p SMPlant) Burn {
+			r := checkOnGPU[BurnResult](t, runtime, func(p SMPlant) Burn {
 				return Burn{Duration: 30 * time.Millisecond, Precision: b.Precision, Path: b.Path, Module: b.Module, Duty: 1, SMPlant: p}
 			})
 			t.Logf("%.1f TFLOP/s", *r.TFLOPS)
@@ -64,10 +64,10 @@ func TestGPUBurns(t *testing.T) {
 }
 
 func TestGPUUnits(t *testing.T) {
-	rig := realRig()
+	runtime := realRuntime()
 	for _, unit := range UnitNames() {
 		t.Run(unit, func(t *testing.T) {
-			r := checkOnGPU[UnitsResult](t, rig, func(p SMPlant) Units {
+			r := checkOnGPU[UnitsResult](t, runtime, func(p SMPlant) Units {
 				if p.Kind == PlantAnchor {
 					p.Kind = PlantOne // some units have no anchor; TestGPUUnitAnchors has the others
 				}
@@ -80,7 +80,7 @@ func TestGPUUnits(t *testing.T) {
 
 func TestGPUUnitAnchors(t *testing.T) {
 	spec := Units{Duration: time.Millisecond, SMPlant: SMPlant{new(3), PlantAnchor}}
-	if r, last := onGPU[UnitsResult](t, realRig(), 1, spec); len(r.Units) < len(kernels.Units()) || !spec.Found(&r, last.Wrong) {
+	if r, last := onGPU[UnitsResult](t, realRuntime(), 1, spec); len(r.Units) < len(kernels.Units()) || !spec.Found(&r, last.Wrong) {
 		t.Errorf("planted in %d units, found %+v", len(r.Units), last)
 	}
 }
@@ -88,8 +88,8 @@ func TestGPUUnitAnchors(t *testing.T) {
 // The CPU's answers must hold on a sound GPU for every kind of input, and a
 // load checks only one sample a launch. So this checks thousands.
 func TestGPUSamples(t *testing.T) {
-	rig := realRig()
-	devices, err := rig.list()
+	runtime := realRuntime()
+	devices, err := runtime.list()
 	if err != nil {
 		t.Skip(err)
 	}
@@ -101,7 +101,7 @@ func TestGPUSamples(t *testing.T) {
 		}
 	}
 	for _, test := range tests {
-		s := rig.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: 11}, func(Beat) {})
+		s := runtime.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: 11}, func(Beat) {})
 		l := newSMLoad(s.open(s.GPU), test, nil, newSMFaults(), 0, "")
 		for range 1500 {
 			l.args.FirstTrip += 16 // to the next range

@@ -4,7 +4,7 @@ package workload
 func handlers() []handler {
 	return []handler{
 		handle(List{}), handle(Probe{}), handle(Burn{}), handle(Units{}), handle(Memory{}), handle(Gemm{}),
-		handle(Bandwidth{}), handle(HostCopy{}), handle(PeerCopy{}),
+		handle(Bandwidth{}), handle(HostCopy{}), handle(PeerCopy{}), handle(CPULoad{}),
 	}
 }
 
@@ -16,14 +16,14 @@ func (List) Name() string { return "list" }
 
 // Run implements Spec.
 func (List) Run(s *Session, uuids *[]string) error {
-	devices, err := s.rig.list()
+	devices, err := s.runtime.list()
 	for _, d := range devices {
 		*uuids = append(*uuids, d.UUID())
 	}
 	return err
 }
 
-// Probe makes the GPU's context and has it run a trifle: does it still work?
+// Probe makes the GPU's context and runs a 4 KiB memory test, to see whether it still responds.
 type Probe struct{}
 
 // Name implements Spec.

@@ -42,7 +42,7 @@ func (spec HostCopy) Run(s *Session, r *HostCopyResult) error {
 	out, in := v.allocRegion(l.bufferSize()), v.allocRegion(l.bufferSize())
 	v.sound(out, in)
 	var host [2]cudart.Ptr
-	r.NUMALocal = s.rig.Near(s.CPUs, func() {
+	r.NUMALocal = s.runtime.Near(s.CPUs, func() {
 		for i := range host {
 			host[i] = own(v.queue, func() (cudart.Ptr, error) { return v.ctx.AllocHost(out.size, spec.Pinned) }, func(p cudart.Ptr) error { return v.ctx.FreeHost(p) })
 			// A first round trip places its pages, and wakes an idle link.

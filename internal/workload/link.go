@@ -80,9 +80,8 @@ func (l *linkRun) again(q *queue, size uint64, done, wanted int) bool {
 		return false
 	case l.Duration == 0 || size < l.largest():
 		return done < wanted
-	case s.Pace.Stretched():
-		q.idle(s.Pace.Batch)
 	}
+	q.idle(s.Pace.Round)
 	return !s.over(l.Duration)
 }
 
@@ -97,7 +96,7 @@ type transfer struct {
 func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 	took, bytes := make([]time.Duration, len(transfers)), 0.0
 	// A goroutine each, since a copy of pageable memory holds its caller up.
-	clock.Each(l.session.rig.Clock, transfers, func(i int, t transfer) {
+	clock.Each(l.session.runtime.Clock, transfers, func(i int, t transfer) {
 		t.by.function(memoryKernel(kernels.LinkCopy), 0)
 		took[i] = t.by.timed(func() {
 			for at := cudart.Ptr(0); at < cudart.Ptr(l.span(t.size)); at += cudart.Ptr(t.size) {
@@ -119,7 +118,7 @@ func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 	return m.add(bytes/1e9, slices.Max(took))
 }
 
-// arrived verifies a copy, and lays any damage to that way over the link.
+// arrived verifies a copy, and counts any damage against that direction of the link.
 func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string) {
 	if l.err() != nil {
 		return

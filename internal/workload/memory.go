@@ -245,6 +245,6 @@ func (m *memoryRun) judge(p *patternRun, shift uint64) {
 	case m.beside:
 		m.session.beat(0, "")
 	default:
-		m.session.beat(m.total.spans[len(m.total.spans)-1].rate(), "GB/s")
+		m.session.beat(m.total.latest.rate(), "GB/s")
 	}
 }

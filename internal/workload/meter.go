@@ -1,28 +1,33 @@
 package workload
 
 import (
+	"cmp"
+	"math"
 	"slices"
 	"time"
+
+	"gpush/internal/thin"
 )
 
-// A meter turns batches of work into rates. However many there are it keeps at
-// most maxSpans spans, each of as many batches as the others.
+// A meter turns batches of work into rates, in bounded space.
 type meter struct {
-	spans   []span
-	perSpan int
-	total   span
+	spans  thin.Series[span]
+	total  span
+	latest span
+
+	minute span    // the one under way
+	worst  float64 // rate of the slowest whole minute, or 0 before the first has ended
 }
 
 type span struct {
 	work    float64
 	seconds float64
-	batches int
 }
 
 const maxSpans = 512
 
 func (s *span) add(o span) {
-	s.work, s.seconds, s.batches = s.work+o.work, s.seconds+o.seconds, s.batches+o.batches
+	s.work, s.seconds = s.work+o.work, s.seconds+o.seconds
 }
 
 func (s span) rate() float64 {
@@ -34,20 +39,13 @@ func (s span) rate() float64 {
 
 // add takes one batch and returns its rate.
 func (m *meter) add(work float64, took time.Duration) float64 {
-	batch := span{work, took.Seconds(), 1}
+	batch := span{work, took.Seconds()}
 	m.total.add(batch)
-	m.perSpan = max(m.perSpan, 1)
-	if len(m.spans) == 0 || m.spans[len(m.spans)-1].batches == m.perSpan {
-		if len(m.spans) == maxSpans {
-			for i := range maxSpans / 2 {
-				m.spans[i] = m.spans[2*i]
-				m.spans[i].add(m.spans[2*i+1])
-			}
-			m.spans, m.perSpan = m.spans[:maxSpans/2], 2*m.perSpan
-		}
-		m.spans = append(m.spans, span{})
+	m.spans.Add(batch, maxSpans, (*span).add)
+	m.latest = batch
+	if m.minute.add(batch); m.minute.seconds >= 60 {
+		m.worst, m.minute = min(cmp.Or(m.worst, math.Inf(1)), m.minute.rate()), span{}
 	}
-	m.spans[len(m.spans)-1].add(batch)
 	return batch.rate()
 }
 
@@ -56,11 +54,11 @@ func (m *meter) mean() *float64 { return positive(m.total.rate()) }
 
 // quantile is the rate that a share q of the spans stay under.
 func (m *meter) quantile(q float64) *float64 {
-	if len(m.spans) == 0 {
+	if len(m.spans.Items) == 0 {
 		return nil
 	}
-	rates := make([]float64, len(m.spans))
-	for i, s := range m.spans {
+	rates := make([]float64, len(m.spans.Items))
+	for i, s := range m.spans.Items {
 		rates[i] = s.rate()
 	}
 	slices.Sort(rates)
@@ -71,14 +69,20 @@ func (m *meter) quantile(q float64) *float64 {
 type Rate struct {
 	TFLOPS *float64 `json:"tflops"` // over the whole run
 	// LowTFLOPS is the rate held for nine tenths of the run.
-	LowTFLOPS    *float64 `json:"low_tflops"`
+	LowTFLOPS *float64 `json:"low_tflops"`
+	// WorstTFLOPS is LowTFLOPS or, if that is less, the rate of the slowest minute.
+	WorstTFLOPS  *float64 `json:"worst_tflops"`
 	MedianTFLOPS *float64 `json:"median_tflops"`
 	HighTFLOPS   *float64 `json:"high_tflops"` // reached for a tenth of it
 	PeakTFLOPS   *float64 `json:"peak_tflops"` // theoretical
 }
 
 func (m *meter) rate(peak *float64) Rate {
-	return Rate{m.mean(), m.quantile(0.1), m.quantile(0.5), m.quantile(0.9), peak}
+	low, worst := m.quantile(0.1), m.quantile(0.1)
+	if low != nil && m.worst > 0 {
+		worst = new(min(*low, m.worst))
+	}
+	return Rate{m.mean(), low, worst, m.quantile(0.5), m.quantile(0.9), peak}
 }
 
 // A Point is the speed of one operation at one size.

@@ -5,6 +5,7 @@ import (
 
 	"gpush/cudart"
 	"gpush/cudart/kernels"
+	"gpush/internal/advice"
 )
 
 // Traits are what the kernels and the floors need to know of a GPU.
@@ -127,6 +128,6 @@ func plausible(rate, peak *float64, unit string) error {
 	if rate == nil || peak == nil || *rate <= 1.5**peak {
 		return nil
 	}
-	return &Failure{Blame: Untested, Action: ActionReset,
+	return &Failure{Blame: Untested, Action: advice.ResetOrReturn,
 		Message: fmt.Sprintf("measured %.0f %s where the GPU's limit is %.0f, so the work cannot all have been done", *rate, unit, *peak)}
 }

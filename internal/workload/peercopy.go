@@ -22,7 +22,7 @@ type PeerCopyResult struct {
 	Points []Point `json:"points"`
 }
 
-// fromPeer names the way back, on which damage is laid to the peer.
+// fromPeer names the way back, on which the peer is the sender.
 const fromPeer = "from the peer"
 
 // Name implements Spec.

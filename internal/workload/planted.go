@@ -17,7 +17,7 @@ type Planter[R any] interface {
 
 // PlantedCheck is the check NAME.planted. found is a Planter's answer, and where describes the wrong values.
 func PlantedCheck(name string, found bool, wrong uint64, where string) event.Check {
-	c := event.Check{Name: name + ".planted", Status: event.Pass, Value: event.Count(wrong), Unit: "wrong values", Detail: "found: " + where}
+	c := event.Check{Name: name + ".planted", Status: event.Pass, Value: event.Count(wrong), Unit: event.WrongValues, Detail: "found: " + where}
 	switch {
 	case found:
 	case wrong == 0:
@@ -65,3 +65,9 @@ func (Gemm) Found(r *GemmResult, wrong uint64) bool {
 	format, _ := gemmFormatOf(r.Precision)
 	return wrong == uint64(8/format.dataType.Product().Size())+1
 }
+
+// Planted implements Planter.
+func (spec CPULoad) Planted() bool { return spec.Plant }
+
+// Found implements Planter.
+func (CPULoad) Found(_ *CPUResult, wrong uint64) bool { return wrong == 1 }

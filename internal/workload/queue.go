@@ -30,8 +30,8 @@ func (s *Session) open(uuid string) *queue { return s.openStream(uuid, false) }
 
 func (s *Session) openStream(uuid string, urgent bool) *queue {
 	q := &queue{session: s, uuid: uuid, functions: map[string]cudart.Function{}}
-	q.do(func() error { _, err := s.rig.list(); s.alive(); return err })
-	q.do(func() (err error) { q.device, q.ctx, err = s.rig.open(uuid); return err })
+	q.do(func() error { _, err := s.runtime.list(); s.alive(); return err })
+	q.do(func() (err error) { q.device, q.ctx, err = s.runtime.open(uuid); return err })
 	q.do(func() (err error) { q.Traits, err = TraitsOf(q.device); return err })
 	q.stream = own(q, func() (cudart.Stream, error) { return q.ctx.NewStream(urgent) }, cudart.Stream.Close)
 	q.watch = q.newStopwatch()
@@ -108,8 +108,8 @@ func (q *queue) function(k kernels.Kernel, shared int) cudart.Function {
 		return f
 	}
 	q.do(func() error {
-		rig := q.session.rig
-		module, err := rig.modules.get(rig.Clock, moduleKey{q.uuid, k.Name}, func() (cudart.Module, error) {
+		rt := q.session.runtime
+		module, err := rt.modules.get(rt.Clock, moduleKey{q.uuid, k.Name}, func() (cudart.Module, error) {
 			defer q.session.alive() // the first compilation takes seconds on a slow host
 			return q.ctx.Load(k.PTX())
 		})
@@ -178,7 +178,7 @@ func (q *queue) timed(work func()) time.Duration {
 
 func (q *queue) sync() { q.timed(func() {}) }
 
-// ping has the GPU complete a trifle, since only completed work is a heartbeat.
+// ping has the GPU clear four bytes, since only completed work is a heartbeat.
 func (q *queue) ping() {
 	if q.scratch == 0 {
 		q.scratch = q.alloc(4)
@@ -192,10 +192,10 @@ func (q *queue) ping() {
 // idle leaves the GPU without load for d, or until the session is stopped.
 func (q *queue) idle(d time.Duration) {
 	s := q.session
-	longest := max(time.Second, s.Pace.Batch)
+	const longest = 10 * time.Second // between heartbeats
 	for end := s.now().Add(d); q.err == nil; q.ping() {
 		left := end.Sub(s.now())
-		if clock.Sleep(s.stop, s.rig.Clock, min(left, longest)) != nil || left <= longest {
+		if clock.Sleep(s.stop, s.runtime.Clock, min(left, longest)) != nil || left <= longest {
 			return
 		}
 	}

@@ -31,7 +31,7 @@ type Job struct {
 // A Session is one run of a workload. It releases all that the workload made.
 type Session struct {
 	Job
-	rig     *Rig
+	runtime *Runtime
 	stop    context.Context
 	cancel  context.CancelFunc
 	started time.Time
@@ -45,8 +45,8 @@ type Session struct {
 
 // NewSession returns a session that calls report as work completes, and ends
 // its workload early once stop is done.
-func (r *Rig) NewSession(stop context.Context, job Job, report func(Beat)) *Session {
-	s := &Session{Job: job, rig: r, started: r.Clock.Now(), report: report, places: map[string]string{}}
+func (r *Runtime) NewSession(stop context.Context, job Job, report func(Beat)) *Session {
+	s := &Session{Job: job, runtime: r, started: r.Clock.Now(), report: report, places: map[string]string{}}
 	s.stop, s.cancel = context.WithCancel(stop)
 	return s
 }
@@ -110,7 +110,7 @@ func (s *Session) release() error {
 	return first
 }
 
-func (s *Session) now() time.Time { return s.rig.Clock.Now() }
+func (s *Session) now() time.Time { return s.runtime.Clock.Now() }
 
 func (s *Session) stopped() bool { return s.stop.Err() != nil }
 

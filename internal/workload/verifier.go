@@ -10,6 +10,7 @@ import (
 
 	"gpush/cudart"
 	"gpush/cudart/kernels"
+	"gpush/internal/advice"
 )
 
 // A region is memory that a pattern covers.
@@ -165,7 +166,7 @@ func (v *verifier) sound(regions ...region) {
 		for _, p := range []kernels.Pattern{p, p.Inverse()} {
 			v.fill(r, p)
 			if v.check(r, p, "before any copy") > 0 {
-				v.fail(&Failure{Blame: Hardware, Message: "the GPU's own memory is wrong " + v.describe(), Action: ActionReturn})
+				v.fail(&Failure{Blame: Hardware, Message: "the GPU's own memory is wrong " + v.describe(), Action: advice.Return})
 			}
 		}
 	}

@@ -9,21 +9,25 @@ import (
 	"time"
 
 	"gpush/cudart"
+	"gpush/internal/advice"
 )
 
 // A Spec describes one workload, whose figures are an R.
 type Spec[R any] interface {
-	// Name is the first part of the names of its checks: "burn".
+	// Name is how the parent asks a worker for it. The names of its checks come from node.Plan.
 	Name() string
 	// Run fills in r as it goes, so r is worth having even after an error.
 	// Wrong values are no error: the session counts them.
 	Run(s *Session, r *R) error
 }
 
-// Pace is the grain of time that suits the hardware.
+// Pace sets the length of a launch and the time between sensor readings.
 type Pace struct {
 	Batch  time.Duration // of one launch
 	Sample time.Duration // between two readings of the sensors
+	// Round is the least time that a pulse, or one round of a timed workload, takes. It is 0
+	// on real hardware. The simulator sets it so that a long run has few rounds.
+	Round time.Duration
 }
 
 // realBatch keeps a stop quick, and the gaps between launches under 0.1%.
@@ -32,22 +36,11 @@ const realBatch = 40 * time.Millisecond
 // RealPace is the pace of real hardware for a workload that is planned to last
 // d, or 0 if it lasts until its work is done.
 func RealPace(d time.Duration) Pace {
-	return Pace{realBatch, min(max(d/10, 100*time.Millisecond), time.Second)}
+	return Pace{Batch: realBatch, Sample: min(max(d/10, 100*time.Millisecond), time.Second)}
 }
 
-// Stretched reports whether a batch is longer than on real hardware.
-func (p Pace) Stretched() bool { return p.Batch > realBatch }
-
-// repeat is how often to queue work of a fixed length so that it fills a stretched batch.
-func (p Pace) repeat(took time.Duration) int {
-	if !p.Stretched() || took <= 0 {
-		return 1
-	}
-	return int(max(1, p.Batch/took))
-}
-
-// Slack is how much longer than on real hardware a sound GPU may go without completing work.
-func (p Pace) Slack() time.Duration { return 4 * max(p.Batch-realBatch, 0) }
+// repeat is how often to queue work of a fixed length so that it fills a round.
+func (p Pace) repeat(took time.Duration) int { return int(max(1, p.Round/max(took, time.Microsecond))) }
 
 // A Beat reports that the GPU has completed some work, and what the workload
 // has found so far.
@@ -83,15 +76,9 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// The advice for a GPU that stopped working, and for one that gave a wrong result.
-const (
-	ActionReset  = "reset the GPU (nvidia-smi -r) or reboot, and test again; if it recurs, return the card"
-	ActionReturn = "take the GPU out of service and return the card, with this report"
-)
-
 // noWork is the failure of a kernel that returned without doing its work.
 func noWork(format string, args ...any) *Failure {
-	return &Failure{Blame: Hardware, Message: "a kernel returned without doing its work: " + fmt.Sprintf(format, args...), Action: ActionReset}
+	return &Failure{Blame: Hardware, Message: "a kernel returned without doing its work: " + fmt.Sprintf(format, args...), Action: advice.ResetOrReturn}
 }
 
 func unsupportedf(format string, args ...any) *Failure {
@@ -119,7 +106,7 @@ func Classify(err error) *Failure {
 	case code == cudart.LaunchTimeout:
 		f.Action = "the display's watchdog stopped a kernel: stop the display server and test again"
 	case f.Sticky:
-		f.Blame, f.Action = Hardware, ActionReset
+		f.Blame, f.Action = Hardware, advice.ResetOrReturn
 	case f.Action == "":
 		f.Action = "look for the driver's messages in the kernel log, and test again"
 	}

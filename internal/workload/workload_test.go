@@ -15,8 +15,8 @@ func TestMeterStaysSmallAndSeesASlowStretch(t *testing.T) {
 		}
 		m.add(work, time.Second)
 	}
-	if r := m.rate(nil); len(m.spans) > maxSpans || *r.LowTFLOPS != 50 || *r.MedianTFLOPS != 100 || math.Abs(*r.TFLOPS-92.5) > 1e-9 {
-		t.Errorf("%d spans; low %v, median %v, mean %v", len(m.spans), *r.LowTFLOPS, *r.MedianTFLOPS, *r.TFLOPS)
+	if r := m.rate(nil); len(m.spans.Items) > maxSpans || *r.LowTFLOPS != 50 || *r.MedianTFLOPS != 100 || math.Abs(*r.TFLOPS-92.5) > 1e-9 {
+		t.Errorf("%d spans; low %v, median %v, mean %v", len(m.spans.Items), *r.LowTFLOPS, *r.MedianTFLOPS, *r.TFLOPS)
 	}
 	if r := new(meter).rate(nil); r.TFLOPS != nil || r.LowTFLOPS != nil {
 		t.Error("no work has a rate")

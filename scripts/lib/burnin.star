@@ -29,6 +29,8 @@ def burnin(**parameters):
     again = took < p.duration / 8
     if again:
         end -= took
+    if p.duration >= 10 * time.minute:
+        end -= 5 * time.second
 
     def part(pct, least):
         return max((end - time.now()) / 100 * pct, least * time.second)
@@ -51,8 +53,10 @@ def burnin(**parameters):
     load_everything(node, part(100, 1))
     if again:
         _bandwidth(node)
+    if p.duration >= 10 * time.minute:  # so that nothing which began in the last phases goes unseen
+        burn(node, 5 * time.second)
 
-    # 5. What did that do to the counters: ECC, link errors, Xids, throttling?
+    # 5. ECC, link errors, Xids and slowdowns were judged as they came. What are the totals, and the state now?
     conclude(node)
 
 def _bandwidth(node):

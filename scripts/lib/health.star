@@ -1,6 +1,6 @@
 """What a node says of itself, without any load: inventory, counters, flags and the kernel log."""
 
-load("actions.star", "COOLING", "RESEAT", "RESET", "RETURN")
+load("actions.star", "COOLING", "RESEAT")
 load("limits.star", "HEALTH_LIMITS")
 load("xids.star", "check_past_xids")
 
@@ -9,7 +9,7 @@ PARAMETERS = {
 } | HEALTH_LIMITS
 
 # The reasons for lowered clocks that mean trouble.
-SLOWDOWNS = ["sw_thermal", "hw_thermal", "hw_power_brake"]
+SLOWDOWNS = check.slowdowns
 
 def health(**parameters):
     """Checks the node without loading it. Takes the parameters of `gpush health`."""
@@ -31,17 +31,19 @@ def _check_cuda(node):
 def inspect(p, prolog = False):
     """Checks the inventory, each GPU's state and the kernel log, and returns the node for the later phases.
 
+    From here on the counters, Xids and slowdowns are watched during every workload, by p's limits.
     With prolog, a past Xid only warns on a GPU whose present state is clean.
     """
     started = time.now()
     devices = gpu.devices()
+    states = gpu.watch(**{name: getattr(p, name, None) for name in dir(check.limits)})
     bus = attempt(host.pci_gpus)
     node = struct(
         p = p,
         started = started,
         devices = devices,
         gpus = [],  # those that can be loaded
-        before = {d: d.health() for d in devices},
+        before = dict(zip(devices, states)),
         slots = {slot.pci: slot for slot in bus.value or []},
         switches = bool(attempt(host.nvswitches).value),
         logged = {},  # how often each Xid line stood in the kernel log at the start
@@ -52,7 +54,7 @@ def inspect(p, prolog = False):
     for d, h in node.before.items():
         if h.error:
             continue  # which health() has put on record
-        check_state(node, d, h)
+        check_setup(node, d, h)
         if h.mig:
             check.error("gpu.mig", "MIG is on, so the GPU cannot be tested as a whole", gpu = d, action = "turn MIG off (nvidia-smi -mig 0) and test again")
         elif check_alone(node, d, h.processes):
@@ -85,6 +87,8 @@ def _check_inventory(node, bus):
             detail = fmt("the GPU at {} is on the PCI bus, but the driver did not bring it up", slot.pci),
             action = "look for NVRM in the kernel log and reboot; if it stays missing, reseat or return the card",
         )
+    if not dead and not lost:
+        check("gpu.on_bus", True)
     if len(others) - len(dead) > lost:
         record("gpu.not_tested", ", ".join([slot.pci for slot in others if slot not in dead]))
     for name in set([d.name for d in node.devices]):
@@ -101,9 +105,15 @@ def check_alone(node, d, processes):
     return not processes
 
 def check_state(node, d, h, again = False):
-    """Judges a GPU's flags and counters. With again, records only what has newly gone wrong."""
+    """Judges a GPU's flags, counters and set-up now. With again, records only what has newly gone wrong."""
+    if not h.error:  # which health() has put on record
+        check_setup(node, d, d.check_health(), again)
+
+def check_setup(node, d, h, again = False):
+    """Judges what depends on the platform or the site: the fabric, the NVLinks, the slot and the settings."""
     if h.error:
-        return  # which health() has put on record
+        return
+    node.flagged[d].update(h.failed)
 
     def flag(name, bad, detail, action, warn = False):
         if bad == None or name in node.flagged[d] or (again and not bad):
@@ -111,20 +121,7 @@ def check_state(node, d, h, again = False):
         if not check(name, not bad, gpu = d, detail = detail if bad else "", action = action, warn = warn):
             node.flagged[d].add(name)
 
-    where = ", ".join([l.location for l in h.ecc.locations if l.uncorrectable])
-    flag("ecc.uncorrectable", h.ecc.uncorrectable, fmt("{} since the driver loaded, in {}", h.ecc.uncorrectable, where or "memory"), RESET + "; if they recur, return the card")
-    flag("ecc.sram_threshold", h.ecc.sram_threshold_exceeded, "the SRAM has had too many uncorrectable errors", "return the card: it has reached NVIDIA's threshold for that")
-    flag("ecc.unrepairable", h.ecc.unrepairable, "the memory cannot be repaired", RETURN)
-    flag("ecc.repair_pending", h.ecc.repair_pending, "a memory channel or TPC waits to be repaired", RESET)
-    flag("remap.pending", h.remap.pending, "a memory row waits to be remapped", "reset the GPU (nvidia-smi -r) to apply the remap, and test again")
-    flag("remap.failed", h.remap.failed, "a memory row could not be remapped", RETURN)
-    flag("retired_pages.pending", h.retired_pages.pending, "a memory page waits to be retired", "reboot the node to retire it, and test again")
-    if h.recovery_action != None:
-        remedy = "reboot the node" if h.recovery_action == "node_reboot" else "stop the GPU's work and reset it (nvidia-smi -r)"
-        flag("gpu.recovery_action", h.recovery_action != "none", "the driver asks for " + h.recovery_action, remedy)
-    if h.fabric.state == "completed":
-        flag("fabric.health", h.fabric.healthy == False, fmt("the NVLink fabric reports: {}", h.fabric.status), "restart Fabric Manager and reset the GPUs; if it recurs, check the NVSwitches")
-    elif h.fabric.state != None and not again:
+    if h.fabric.state not in (None, "completed") and not again:
         check.error("fabric.state", "not registered with the NVLink fabric: " + h.fabric.state, gpu = d, action = "start Fabric Manager (systemctl start nvidia-fabricmanager)")
     _check_nvlinks(node, d, h, flag)
 
@@ -152,7 +149,7 @@ def _check_nvlinks(node, d, h, flag):
     up = _links_up(h)
     down = [str(l.link) for l in h.nvlinks if not l.up] or [str(link) for link in range(wanted) if link not in up]
     detail = fmt("{} of {} NVLinks are up; link {} down", len(up), wanted, down[0] + " is" if len(down) == 1 else ", ".join(down) + " are")
-    action = RESET + "; if it stays down, reseat the card or its bridge"
+    action = check.advice.nvlink
     flag("nvlink.up", len(up) < wanted, detail, action if max(like) else "check that Fabric Manager runs; else " + action)
 
 def best_width(node, d, h):

@@ -1,30 +1,37 @@
 """The default limits. Each is a parameter of the recipes that judge by it."""
 
+_WATCH = check.limits
+_COUNT = (0, None)
+_PERCENT = (0, 100)
+
 HEALTH_LIMITS = {
-    "expect_gpus": (None, "fail with fewer GPUs than this", "int"),
-    "expect_nvlinks": (None, "fail a GPU with fewer NVLinks up than this; by default, than like GPUs", "int"),
-    "expect_pcie_gen": (None, "fail a PCIe link below this generation", "int"),
-    "expect_pcie_width": (None, "fail a PCIe link with fewer lanes than this", "int"),
+    "expect_gpus": (None, "fail with fewer GPUs than this", "int", _COUNT),
+    "expect_nvlinks": (None, "fail a GPU with fewer NVLinks up than this; by default, than like GPUs", "int", _COUNT),
+    "expect_pcie_gen": (None, "fail a PCIe link below this generation", "int", (1, 6)),
+    "expect_pcie_width": (None, "fail a PCIe link with fewer lanes than this", "int", (1, 32)),
     "xid_since": (24 * time.hour, "how far back in the kernel log to look for Xids"),
-    "fatal_xids": ([48, 62, 64, 74, 79, 95, 119, 120, 140, 143], "past Xids that fail a GPU; the rest warn"),
-    "application_xids": ([13, 31, 43, 45], "past Xids that are an application's fault"),
-    "ignore_xids": ([], "Xids and SXids never to count, past or present", "list of int"),
+    "fatal_xids": (_WATCH.fatal_xids, "past Xids that fail a GPU; the rest warn", "list of int", _COUNT),
+    "application_xids": (_WATCH.application_xids, "past Xids that are an application's fault", "list of int", _COUNT),
+    "ignore_xids": (_WATCH.ignore_xids, "Xids and SXids never to count, past or present", "list of int", _COUNT),
 }
 
 LOAD_LIMITS = {
-    "max_correctable_per_hour": (100, "new correctable ECC errors; fewer only warn, and a run counts as at least an hour"),
-    "max_pcie_replays_per_hour": (1000, "new PCIe replays, counted likewise"),
-    "max_nvlink_errors": (100, "new errors on one NVLink; fewer only warn"),
-    "max_slowdown_pct": (2.0, "share of the run slowed by heat or the power brake; less only warns"),
-    "warn_below_median_pct": (5.0, "warn of a rate this far below the median of like GPUs"),
-    "max_below_median_pct": (10.0, "fail a rate this far below it"),
-    "max_below_best_pct": (12.0, "or this far below the fastest like GPU"),
-    "min_tflops": (None, "floor for the burn; by default derived from the GPU", "float"),
-    "min_power_pct": (90.0, "warn if the burn draws less of the power limit"),
-    "min_bandwidth_pct": (60.0, "floor for memory bandwidth, of the theoretical"),
-    "min_coverage_pct": (90.0, "the memory test must reach this much of all memory"),
-    "min_host_copy_pct": (50.0, "floor for host copies, of the PCIe link's raw rate"),
-    "min_nvlink_copy_pct": (60.0, "floor for peer copies, of their NVLinks' raw rate"),
+    "max_correctable_per_hour": (_WATCH.max_correctable_per_hour, "new correctable ECC errors in any one hour; fewer only warn", "int", _COUNT),
+    "max_pcie_replays_per_hour": (_WATCH.max_pcie_replays_per_hour, "new PCIe replays in any one hour", "int", _COUNT),
+    "max_nvlink_errors": (_WATCH.max_nvlink_errors, "new errors on one NVLink; fewer only warn", "int", _COUNT),
+    "max_slowdown_pct": (_WATCH.max_slowdown_pct, "share of any slowdown_window slowed by heat or the power brake; less only warns", "float", _PERCENT),
+    "slowdown_window": (_WATCH.slowdown_window, "the stretch of time that max_slowdown_pct is a share of", "duration", ("1s", None)),
+    "warn_rate_drop_pct": (_WATCH.warn_rate_drop_pct, "warn if 20 s of the burn run this far below the GPU's own best", "float", _PERCENT),
+    "max_rate_drop_pct": (_WATCH.max_rate_drop_pct, "fail if they run this far below it", "float", _PERCENT),
+    "warn_below_median_pct": (5.0, "warn of a rate this far below the median of like GPUs", "float", _PERCENT),
+    "max_below_median_pct": (10.0, "fail a rate this far below it", "float", _PERCENT),
+    "max_below_best_pct": (12.0, "or this far below the fastest like GPU", "float", _PERCENT),
+    "min_tflops": (None, "floor for the burn; by default derived from the GPU", "float", _COUNT),
+    "min_power_pct": (90.0, "warn if the burn draws less of the power limit", "float", _PERCENT),
+    "min_bandwidth_pct": (60.0, "floor for memory bandwidth, of the theoretical", "float", _PERCENT),
+    "min_coverage_pct": (90.0, "the memory test must reach this much of all memory", "float", _PERCENT),
+    "min_host_copy_pct": (50.0, "floor for host copies, of the PCIe link's raw rate", "float", _PERCENT),
+    "min_nvlink_copy_pct": (60.0, "floor for peer copies, of their NVLinks' raw rate", "float", _PERCENT),
 }
 
 LIMITS = HEALTH_LIMITS | LOAD_LIMITS

@@ -60,7 +60,7 @@ def peer_copies(node, method = "engine"):
         return []
 
     def measure(**which):
-        return absorb(node, bench.peer_copy(method = method, **which), drop = False)
+        return absorb(node, bench.peer_copy(method = method, **which))
 
     def is_slow(r):
         return r.gbyte_s < (_nvlink_floor(node, r) or 0)
@@ -71,14 +71,9 @@ def peer_copies(node, method = "engine"):
         record("peer_copy.matrix", round(r.gbyte_s, 1), unit = "GB/s", gpu = r.gpu, peer = r.peer)
     judged = [r for r in results if _nvlink_floor(node, r) != None]
     slow = [r for r in judged if is_slow(r)]
-
-    def blamed(r):
-        # One bad GPU slows all of its pairs, and must not condemn the other ends.
-        counts = [len([s for s in slow if end in (s.gpu, s.peer)]) for end in (r.gpu, r.peer)]
-        return r.peer if counts[1] > counts[0] else r.gpu
-
+    blamed = check.blame([(r.gpu, r.peer) for r in slow])
     for d in node.gpus:
-        own = [r for r in slow if blamed(r) == d] or [r for r in judged if r.gpu == d and r not in slow]
+        own = [r for r, end in zip(slow, blamed) if end == d] or [r for r in judged if r.gpu == d and r not in slow]
         others = [r.gbyte_s for r in results if r.gpu == d and r.peer != d]
         if own:
             r = min(own, key = lambda r: r.gbyte_s)

@@ -6,7 +6,8 @@ load("health.star", "SLOWDOWNS", "check_alone")
 def absorb(node, results, drop = True):
     """Notes the sensors of a workload's results, and returns those whose figures are fit to judge.
 
-    Wrong values do not spoil the figures. With drop, a GPU that could not finish gets no more load. Its check says why.
+    Wrong values do not spoil the figures. A GPU that is no longer usable gets no more load, and its check says why.
+    With drop = False it stays, unless another process is on it.
     """
     fit = []
     for r in results:
@@ -19,7 +20,7 @@ def absorb(node, results, drop = True):
         alone = check_alone(node, r.gpu, r.other_processes)
         if r.completed and alone:
             fit.append(r)
-        elif (not alone or (drop and not r.wrong_values)) and r.gpu in node.gpus:
+        if not r.usable and (drop or not alone) and r.gpu in node.gpus:
             node.gpus.remove(r.gpu)
     return fit
 
@@ -28,8 +29,21 @@ def _slowed_by(r):
     return "; slowed by " + ", ".join(reasons) if reasons else ""
 
 def like_rates(results, r, field):
-    """Returns the rates of the other GPUs of r's model and power limit."""
-    return [getattr(o, field) for o in results if o.gpu != r.gpu and (o.gpu.name, o.power_limit_w) == (r.gpu.name, r.power_limit_w)]
+    """Returns the rates of the other GPUs of r's model, as they would be at r's power limit."""
+    return [getattr(o, field) * _power_share(r, o) for o in results if o.gpu != r.gpu and o.gpu.name == r.gpu.name]
+
+def _power_share(r, other):
+    """Returns the least share of other's rate that a GPU should keep under r's lower power limit.
+
+    A rate falls more slowly than the power above idle does, since the voltage falls too.
+    """
+    if r.power_limit_w == None or other.power_limit_w == None or r.power_limit_w >= other.power_limit_w:
+        return 1.0
+    idle = _IDLE_SHARE * other.power_limit_w
+    return max(r.power_limit_w - idle, 1) / (other.power_limit_w - idle)
+
+# Of the power limit: what a GPU draws with a context and no work, at most.
+_IDLE_SHARE = 0.2
 
 def check_among_like(node, name, results, field):
     """Judges each GPU's rate by those of like GPUs."""

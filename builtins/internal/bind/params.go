@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 
 	"gpush/internal/event"
 )
@@ -18,11 +19,12 @@ func ParamsModule() Module {
 		Doc: "Declares the recipe's parameters, once and before any workload, and returns their values from the command line. " +
 			"Each is a default, `(default, doc)` or `(default, doc, type)`. The type is the default's own unless stated: " +
 			"`\"bool\"`, `\"int\"`, `\"float\"`, `\"string\"`, `\"duration\"`, `\"size\"`, or a list such as `\"list of int\"`. " +
-			"State it for a default of None, a size, and an empty list of anything but strings.",
+			"State it for a default of None, a size, and an empty list of anything but strings. " +
+			"A fourth item, `(least, most)`, refuses values outside that range; either end may be None.",
 		Example: `p = params(
     duration = (5 * time.minute, "time under load"),
     buffer = ("1GiB", "size of each copy", "size"),
-    expect_gpus = (None, "fail with fewer", "int"),
+    expect_gpus = (None, "fail with fewer", "int", (1, None)),
 )
 print(p.duration, p.buffer, p.expect_gpus)`,
 		Impl: Func(declareParams),
@@ -45,6 +47,8 @@ type Param struct {
 	Name, Doc string
 	Type      string // "int", "list of size"
 	Default   starlark.Value
+
+	bounds starlark.Tuple // empty, or the least and the most, each of which may be None
 }
 
 // An ArgumentError is a mistake in the command line's name=value, and so at no line of the script.
@@ -179,8 +183,8 @@ func parseSpec(spec []starlark.Tuple) ([]Param, error) {
 
 func (p *Param) parse(declaration starlark.Value) (err error) {
 	p.Default = declaration
-	if t, ok := declaration.(starlark.Tuple); ok && starlark.UnpackPositionalArgs("", t, nil, 1, &p.Default, &p.Doc, &p.Type) != nil {
-		return errors.New("want a default, (default, doc) or (default, doc, type)")
+	if t, ok := declaration.(starlark.Tuple); ok && starlark.UnpackPositionalArgs("", t, nil, 1, &p.Default, &p.Doc, &p.Type, &p.bounds) != nil {
+		return errors.New("want a default, (default, doc), (default, doc, type) or (default, doc, type, (least, most))")
 	}
 	if p.Type == "" {
 		if p.Type, err = typeOfDefault(p.Default); err != nil {
@@ -190,10 +194,42 @@ func (p *Param) parse(declaration starlark.Value) (err error) {
 	if types := scalarTypes(); !slices.Contains(types, strings.TrimPrefix(p.Type, listOf)) {
 		return fmt.Errorf(`unknown type %q: want %s, or "list of" one of these`, p.Type, strings.Join(types, ", "))
 	}
-	if p.Default != starlark.None {
-		p.Default, err = Coerce(p.Type, p.Default)
+	if p.bounds = slices.Clone(p.bounds); len(p.bounds) != 0 && len(p.bounds) != 2 {
+		return fmt.Errorf("got the range %s, want (least, most)", p.bounds)
+	}
+	for i, end := range p.bounds {
+		if end != starlark.None && err == nil {
+			p.bounds[i], err = Coerce(strings.TrimPrefix(p.Type, listOf), end)
+		}
+	}
+	if p.Default != starlark.None && err == nil {
+		p.Default, err = p.accept(p.Default)
 	}
 	return err
+}
+
+// accept returns v as a value of the parameter's type, if it is within its range.
+func (p *Param) accept(v starlark.Value) (starlark.Value, error) {
+	v, err := Coerce(p.Type, v)
+	if err != nil || len(p.bounds) == 0 {
+		return v, err
+	}
+	items, _ := ItemsOf(v)
+	least, most := p.bounds[0], p.bounds[1]
+	for _, item := range items {
+		// Neither is true of a comparison with None.
+		below, _ := starlark.Compare(syntax.LT, item, least)
+		above, _ := starlark.Compare(syntax.GT, item, most)
+		switch {
+		case below && most == starlark.None:
+			return nil, fmt.Errorf("got %s, want %s or more", item, least)
+		case above && least == starlark.None:
+			return nil, fmt.Errorf("got %s, want at most %s", item, most)
+		case below || above:
+			return nil, fmt.Errorf("got %s, want %s to %s", item, least, most)
+		}
+	}
+	return v, nil
 }
 
 func resolve(list []Param, overrides []starlark.Tuple) (*Record, error) {
@@ -217,7 +253,7 @@ func resolve(list []Param, overrides []starlark.Tuple) (*Record, error) {
 			continue
 		}
 		var err error
-		if r.Values[i], err = Coerce(list[i].Type, v); err != nil {
+		if r.Values[i], err = list[i].accept(v); err != nil {
 			return nil, fmt.Errorf("parameter %s: %w", name, err)
 		}
 	}

@@ -78,73 +78,100 @@ func copyMethod(dst *workload.Method) bind.Checked {
 	return bind.OneOf(dst, workload.ByEngine, workload.ByKernel)
 }
 
-func startBandwidth(c *bind.Call, o *order) (work[workload.BandwidthResult], error) {
+func startBandwidth(c *bind.Call, a *common) (work[workload.BandwidthResult], error) {
 	var b workload.Bandwidth
-	if err := o.unpack(c, sweepSizes(&b.Sizes), &b.Plant); err != nil {
+	if err := a.unpack(c, sweepSizes(&b.Sizes), &b.Plant); err != nil {
 		return nil, err
 	}
-	o.Check = b.Name()
-	return onAll(c, o, b)
+	a.Check = b.Name()
+	return onAll(c, a, b)
 }
 
-func startHostCopy(c *bind.Call, o *order) (work[workload.HostCopyResult], error) {
+func startHostCopy(c *bind.Call, a *common) (work[workload.HostCopyResult], error) {
 	var h workload.HostCopy
-	if err := o.unpack(c, &h.InStep, sweepSizes(&h.Sizes), copyMethod(&h.Method), &h.Pinned, bind.Positive(&h.Duration), &h.Plant); err != nil {
+	if err := a.unpack(c, &h.InStep, sweepSizes(&h.Sizes), copyMethod(&h.Method), &h.Pinned, bind.Positive(&h.Duration), &h.Plant); err != nil {
 		return nil, err
 	}
 	if h.Method == workload.ByKernel && !h.Pinned {
 		return nil, errors.New("a kernel can reach only pinned memory")
 	}
-	o.Duration, o.InStep, o.InTurn, o.Local = h.Duration, h.InStep, !h.InStep, true
-	if o.InTurn && len(o.gpus) > 0 {
-		h.Duration /= time.Duration(len(o.gpus))
+	a.Duration, a.InStep, a.InTurn, a.Local = h.Duration, h.InStep, !h.InStep, true
+	if a.InTurn && len(a.gpus) > 0 {
+		h.Duration /= time.Duration(len(a.gpus))
 	}
 	h.InStep = h.InStep && h.Duration == 0 // a long run overlaps anyway, and should leave the link no rest
-	return onAll(c, o, h)
+	return onAll(c, a, h)
 }
 
-func startPeerCopy(c *bind.Call, o *order) (work[workload.PeerCopyResult], error) {
+func startPeerCopy(c *bind.Call, a *common) (work[workload.PeerCopyResult], error) {
 	var link workload.Link
-	var pairs []node.Pair
-	ends := bind.Checked(func(c *bind.Call, v starlark.Value) error {
+	var pairs [][]node.Part
+	if err := a.unpack(c, sweepSizes(&link.Sizes), copyMethod(&link.Method), gpuPairs(&pairs), bind.Positive(&a.Duration), &link.Plant); err != nil {
+		return nil, err
+	}
+	if !c.Given("pairs") {
+		pairs = allPairs(a.gpus)
+	}
+	if len(pairs) == 0 {
+		return nil, node.ErrNoGPU
+	}
+	link.Duration = a.Duration / time.Duration(len(node.Rounds(pairs)))
+	tasks := make([]node.Task[workload.PeerCopyResult], len(pairs))
+	for i, pair := range pairs {
+		tasks[i] = node.Task[workload.PeerCopyResult]{Group: pair, Spec: workload.PeerCopy{Link: link, Peer: pair[1].GPU.UUID}}
+	}
+	return func(ctx context.Context) ([]node.Outcome[workload.PeerCopyResult], error) {
+		outcomes, err := node.Run(ctx, c.Node, a.Plan, tasks)
+		for i, o := range outcomes {
+			if o.GPU != o.Peer && err == nil {
+				name, _ := o.GPU.Link(ctx, o.Peer)
+				outcomes[i].Figures.Link = nonEmpty(name)
+			}
+		}
+		return outcomes, err
+	}, nil
+}
+
+func gpuPairs(dst *[][]node.Part) bind.Checked {
+	return func(c *bind.Call, v starlark.Value) error {
 		items, err := bind.ItemsOf(v)
 		for _, item := range items {
 			both, _ := bind.ItemsOf(item)
 			if len(both) != 2 {
 				return fmt.Errorf("got %.40s, want a list of (from, to) pairs", v.String())
 			}
-			var pair node.Pair
-			if err := cmp.Or(c.Convert(both[0], &pair.From), c.Convert(both[1], &pair.To)); err != nil {
+			var from, to *node.GPU
+			if err := cmp.Or(c.Convert(both[0], &from), c.Convert(both[1], &to)); err != nil {
 				return err
 			}
-			pairs = append(pairs, pair)
+			*dst = append(*dst, []node.Part{from.Part(), to.Part()})
 		}
 		return err
-	})
-	if err := o.unpack(c, sweepSizes(&link.Sizes), copyMethod(&link.Method), ends, bind.Positive(&o.Duration), &link.Plant); err != nil {
-		return nil, err
 	}
-	if !c.Given("pairs") {
-		pairs = node.AllPairs(o.gpus)
-	}
-	if link.Duration = o.Duration; len(pairs) == 0 {
-		return nil, node.ErrNoGPU
-	}
-	return func(ctx context.Context) ([]node.Outcome[workload.PeerCopyResult], error) {
-		return node.RunPairs(ctx, c.Node, o.Plan, pairs, link)
-	}, nil
 }
 
-func startFlops(c *bind.Call, o *order) (work[workload.BurnResult], error) {
+// allPairs returns every ordered pair of the GPUs, or a lone one with itself.
+func allPairs(gpus []*node.GPU) (pairs [][]node.Part) {
+	for _, from := range gpus {
+		for _, to := range gpus {
+			if from != to || len(gpus) == 1 {
+				pairs = append(pairs, []node.Part{from.Part(), to.Part()})
+			}
+		}
+	}
+	return pairs
+}
+
+func startFlops(c *bind.Call, a *common) (work[workload.BurnResult], error) {
 	b := workload.Burn{Duty: 1}
-	if err := o.unpack(c, burnPrecision(&b.Precision), burnKernel(&b.Path), bind.Positive(&o.Duration)); err != nil {
+	if err := a.unpack(c, burnPrecision(&b.Precision), burnKernel(&b.Path), bind.Positive(&a.Duration)); err != nil {
 		return nil, err
 	}
-	b.Duration = o.Duration
-	return onAll(c, o, b)
+	b.Duration = a.Duration
+	return onAll(c, a, b)
 }
 
-func startGemmBench(c *bind.Call, o *order) (work[workload.GemmResult], error) {
+func startGemmBench(c *bind.Call, a *common) (work[workload.GemmResult], error) {
 	g := workload.Gemm{Sizes: make([]int, 1)}
 	sizes := bind.Checked(func(c *bind.Call, v starlark.Value) error {
 		items, err := bind.ItemsOf(v)
@@ -158,14 +185,14 @@ func startGemmBench(c *bind.Call, o *order) (work[workload.GemmResult], error) {
 		slices.Sort(g.Sizes)
 		return err
 	})
-	if err := o.unpack(c, gemmPrecision(&g.Precision), gemmSize(&g.Sizes[0]), sizes, bind.Positive(&g.Duration)); err != nil {
+	if err := a.unpack(c, gemmPrecision(&g.Precision), gemmSize(&g.Sizes[0]), sizes, bind.Positive(&g.Duration)); err != nil {
 		return nil, err
 	}
-	o.Duration = g.Duration * time.Duration(len(g.Sizes))
+	a.Duration = g.Duration * time.Duration(len(g.Sizes))
 	specs := map[*node.GPU]workload.Spec[workload.GemmResult]{}
-	for _, gpu := range o.gpus {
+	for _, gpu := range a.gpus {
 		g.Mode = deviceOf(c.Env, gpu).MathMode()
 		specs[gpu] = g
 	}
-	return onEach(c, o, func(gpu *node.GPU) workload.Spec[workload.GemmResult] { return specs[gpu] })
+	return onEach(c, a, func(gpu *node.GPU) workload.Spec[workload.GemmResult] { return specs[gpu] })
 }

@@ -13,15 +13,17 @@ import (
 
 	"gpush/internal/event"
 	"gpush/internal/node"
+	"gpush/internal/units"
 )
 
-const checkKeywords = `gpu=None, peer=None, unit="", detail="", action="", warn=False, optional=False)`
+const checkKeywords = `gpu=None, peer=None, unit="", detail="", action="", warn=False, optional=False, part=None)`
 
 func checkModule() bind.Module {
 	return bind.Module{
 		Name: "check",
 		Doc: "A check records one judgement, returns whether it passed, and lets the script go on. " +
-			"It counts toward the verdict of `gpu`, or of the node without one; `peer` only names the other end of a link. " +
+			"It counts toward the verdict of `gpu` or `part`, or of the node without either; `peer` only names the other end of a link. " +
+			"`part` is an adapter, socket or DIMM from `host`, or any name of your own, such as `\"psu2\"`. " +
 			"`name` should be stable and dotted, with the prose in `detail`. `action` says what to do, and is dropped from a check that passes. " +
 			"With `warn=True` a miss is only a warning. " +
 			"A value or limit that is None or NaN never passes: the check is `error`, or `skip` with `optional=True`.",
@@ -63,18 +65,18 @@ func checkModule() bind.Module {
 
 func recordModule() bind.Module {
 	return bind.Module{Members: []bind.Decl{{
-		Sig:     `record(name, value, unit="", gpu=None, peer=None)`,
-		Doc:     "Keeps a figure in the report without judging it.",
+		Sig:     `record(name, value, unit="", gpu=None, peer=None, part=None)`,
+		Doc:     "Keeps a figure in the report without judging it. A record or a check may take up to 4 MiB.",
 		Example: "for d in gpu.devices():\n" + `    record("site.idle_power", d.sample().power_w, unit = "W", gpu = d)`,
 		Impl: bind.Func(func(c *bind.Call) (starlark.NoneType, error) {
 			var j judgement
-			err := c.Unpack(&j.name, &j.value, &j.unit, &j.gpu, &j.peer)
+			err := c.Unpack(&j.name, &j.value, &j.unit, &j.gpu, &j.peer, &j.part)
 			if err != nil {
 				return starlark.None, err
 			}
 			k, err := j.check()
 			if err == nil {
-				c.Emit(event.Event{Record: &event.Record{Name: k.Name, GPU: k.GPU, Peer: k.Peer, Value: k.Value, Unit: k.Unit}})
+				err = j.send(c, event.Event{Record: &event.Record{Name: k.Name, Part: k.Part, GPU: k.GPU, Peer: k.Peer, Value: k.Value, Unit: k.Unit}})
 			}
 			return starlark.None, err
 		}),
@@ -86,12 +88,13 @@ type judgement struct {
 	name, unit, detail, action string
 	value, limit               starlark.Value
 	gpu, peer                  *node.GPU
+	part                       node.Part
 	warn, optional             bool
 }
 
 func (j *judgement) unpack(c *bind.Call, own ...any) error {
 	dst := append([]any{&j.name}, own...)
-	return c.Unpack(append(dst, &j.gpu, &j.peer, &j.unit, &j.detail, &j.action, &j.warn, &j.optional)...)
+	return c.Unpack(append(dst, &j.gpu, &j.peer, &j.unit, &j.detail, &j.action, &j.warn, &j.optional, &j.part)...)
 }
 
 func (j *judgement) check() (*event.Check, error) {
@@ -100,8 +103,12 @@ func (j *judgement) check() (*event.Check, error) {
 	}
 	k := &event.Check{Name: j.name, Unit: j.unit, Detail: j.detail, Action: j.action}
 	if j.gpu != nil {
-		k.GPU = new(j.gpu.Index)
+		if j.part.ID != "" && j.part.GPU != j.gpu {
+			return nil, errors.New("got both gpu and part, want one of them: a check counts toward one part")
+		}
+		j.part = j.gpu.Part()
 	}
+	k.Part, k.GPU = event.Subject(j.part.ID, nil)
 	if j.peer != nil {
 		k.Peer = new(j.peer.Index)
 	}
@@ -131,8 +138,19 @@ func (j *judgement) emit(c *bind.Call, status event.Status) (passed bool, err er
 	case status == event.Error && j.optional:
 		k.Status, k.Action = event.Skip, ""
 	}
-	c.Emit(event.Event{Check: k})
-	return status == event.Pass, nil
+	return status == event.Pass, j.send(c, event.Event{Check: k})
+}
+
+// maxEntry keeps a few large values from making a report too large to open.
+const maxEntry = 4 << 20
+
+func (j *judgement) send(c *bind.Call, e event.Event) error {
+	if size := e.Size(); size > maxEntry {
+		return fmt.Errorf("it takes %s, and the limit is %s: keep large data in a file of its own", units.FormatSize(uint64(size)), units.FormatSize(maxEntry))
+	}
+	c.Node.Announce(j.part)
+	c.Node.Emit(e)
+	return nil
 }
 
 func (j *judgement) decide(c *bind.Call, ok bool) (bool, error) {

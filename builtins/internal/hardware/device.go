@@ -7,12 +7,14 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"gpush/builtins/internal/bind"
 
 	"go.starlark.net/starlark"
 
 	"gpush/internal/device"
+	"gpush/internal/event"
 	"gpush/internal/node"
 	"gpush/internal/telemetry"
 )
@@ -77,9 +79,11 @@ func (d *Device) MarshalJSON() ([]byte, error) {
 	}{d.GPU.Index, d.GPU.Identity})
 }
 
-// Convert implements bind.Types for GPUs.
+// Convert implements bind.Types for GPUs and other parts.
 func (*State) Convert(c *bind.Call, v starlark.Value, dst any) (ours bool, err error) {
 	switch dst := dst.(type) {
+	case *node.Part:
+		*dst, err = findPart(c, v)
 	case **node.GPU:
 		*dst, err = findGPU(c, v)
 	case *[]*node.GPU:
@@ -110,6 +114,27 @@ func findGPU(c *bind.Call, v starlark.Value) (*node.GPU, error) {
 		return c.Node.Find(c.Ctx, bind.Str(v))
 	}
 	return nil, fmt.Errorf("got %s, want a Device, an index, a UUID or a PCI address", v.Type())
+}
+
+// maxPartName keeps a part's name fit for a table's column and a metric's label.
+const maxPartName = 100
+
+// findPart takes a Device, a record from host that has a part field, or a name.
+func findPart(c *bind.Call, v starlark.Value) (node.Part, error) {
+	if d, ok := v.(*Device); ok {
+		return d.GPU.Part(), nil
+	}
+	if r, ok := v.(*bind.Record); ok && r.Field("part") != nil {
+		v = r.Field("part")
+	}
+	name, ok := starlark.AsString(v)
+	if name = strings.TrimSpace(name); !ok {
+		return node.Part{}, fmt.Errorf("got %s, want a Device, an adapter, socket or DIMM from host, or a name", v.Type())
+	}
+	if name == "" || len(name) > maxPartName {
+		return node.Part{}, fmt.Errorf("got %.40q, want a name of 1 to %d bytes", name, maxPartName)
+	}
+	return c.Node.NamedPart(c.Ctx, event.PartID(name))
 }
 
 // findGPUs takes one device, a list of them, or "all". The result may be empty.

@@ -80,6 +80,18 @@ func deviceFacts() []bind.Decl {
 		Doc:     "Reads the error counters, flags, links and limits, and lists other processes. It makes no CUDA context.",
 		Example: `print(gpu.device().health().ecc.uncorrectable)`,
 		Impl:    bind.Method(func(d *Device, c *bind.Call) (node.Health, error) { return d.GPU.Health(c.Ctx) }),
+	}, {
+		Sig: "check_health(totals=False)",
+		Doc: "Judges the counters, flags and Xids now, as `gpu.watch` does under load, and returns what `health` would. " +
+			"With `totals` it also records the counts since the watch began, those that pass too, and fails a slowdown that still lasts.",
+		Example: "gpu.watch()\nstress.burn(\"5s\")\nprint(gpu.device().check_health(totals = True).failed)",
+		Impl: bind.Method(func(d *Device, c *bind.Call) (node.Health, error) {
+			var totals bool
+			if err := c.Unpack(&totals); err != nil {
+				return node.Health{}, err
+			}
+			return d.GPU.CheckHealth(c.Ctx, totals)
+		}),
 	}}
 }
 

@@ -142,7 +142,7 @@ type none = starlark.NoneType
 // cuda returns the state of the low-level calls.
 func cuda(e *bind.Env) *device.Set {
 	if stateOf(e).lowLevel == nil {
-		stateOf(e).lowLevel = device.NewSet(e.Node, e.Emit)
+		stateOf(e).lowLevel = device.NewSet(e.Node)
 	}
 	return stateOf(e).lowLevel
 }

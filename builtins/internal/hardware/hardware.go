@@ -7,14 +7,15 @@ import (
 
 	"gpush/builtins/internal/bind"
 	"gpush/internal/device"
+	"gpush/internal/event"
 	"gpush/internal/node"
 )
 
 // Modules returns the modules that read, load and judge the hardware.
 func Modules() []bind.Module {
 	return []bind.Module{
-		recordModule(), checkModule(),
-		gpuModule(), deviceType(), bufferType(), kernelModule(), unrolledType(), kernelType(),
+		recordModule(), checkModule(), policyModule(),
+		gpuModule(), watchModule(), deviceType(), bufferType(), kernelModule(), unrolledType(), kernelType(),
 		stressModule(), benchModule(), jobType(),
 		monitorModule(), monitorType(), hostModule(), hostAlloc(),
 	}
@@ -31,8 +32,11 @@ func stateOf(e *bind.Env) *State { return bind.TypesOf(e).(*State) }
 
 // Value implements bind.Types.
 func (*State) Value(e *bind.Env, x any) starlark.Value {
-	if g, ok := x.(*node.GPU); ok {
-		return deviceOf(e, g)
+	switch x := x.(type) {
+	case *node.GPU:
+		return deviceOf(e, x)
+	case event.PartID:
+		return e.Value(nonEmpty(string(x)))
 	}
 	return nil
 }

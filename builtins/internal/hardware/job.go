@@ -18,7 +18,7 @@ import (
 type Job struct {
 	bind.Object
 	name    string
-	stop    context.CancelFunc
+	stop    context.CancelCauseFunc
 	done    <-chan struct{}
 	results func() (starlark.Value, error)
 }
@@ -29,7 +29,7 @@ func jobType() bind.Module {
 	const example = "job = stress.burn(\"10s\", background = True)\n"
 	return bind.Module{
 		Name: "Job", Of: reflect.TypeFor[*Job](),
-		Doc: "A workload started with `background=True`. One that is still running when the script ends is stopped, and its checks count.",
+		Doc: "A workload started with `background=True`. One that is still running when the script ends is stopped. Its checks count, with a warning that it was cut short.",
 		Members: []bind.Decl{
 			{
 				Sig: "wait()", Doc: "Waits for the workload and returns its results.",
@@ -40,7 +40,7 @@ func jobType() bind.Module {
 				Sig: "stop()", Doc: "Ends the workload early and returns its results, which are verified as usual.",
 				Example: example + "sleep(2)\nprint(job.stop()[0].seconds)",
 				Impl: bind.Method(func(j *Job, c *bind.Call) (starlark.Value, error) {
-					j.stop()
+					j.stop(nil)
 					return j.wait(c)
 				}),
 			},
@@ -69,34 +69,34 @@ const pollPause = time.Millisecond
 // work runs a workload whose arguments have been checked.
 type work[R any] func(context.Context) ([]node.Outcome[R], error)
 
-// An order holds the arguments that every workload takes.
-type order struct {
+// common holds the arguments that every workload takes.
+type common struct {
 	node.Plan
 	gpus       []*node.GPU
 	background bool
 }
 
 // workloadDecl completes the declaration of a workload whose results have the figures R.
-func workloadDecl[R any](d bind.Decl, start func(c *bind.Call, o *order) (work[R], error)) bind.Decl {
+func workloadDecl[R any](d bind.Decl, start func(c *bind.Call, a *common) (work[R], error)) bind.Decl {
 	d.Returns = reflect.TypeFor[[]node.Outcome[R]]()
 	d.Impl = bind.Func(func(c *bind.Call) (starlark.Value, error) {
-		o := &order{Plan: node.Plan{Step: c.Decl().FullName(), Check: c.Decl().Name()}}
-		run, err := start(c, o)
+		a := &common{Plan: node.Plan{Step: c.Decl().FullName(), Check: c.Decl().Name()}}
+		run, err := start(c, a)
 		if err != nil {
 			return nil, err
 		}
-		if !o.background {
+		if !a.background {
 			outcomes, err := run(c.Ctx)
 			return c.Value(outcomes), err
 		}
-		job := &Job{name: o.Step}
+		job := &Job{name: a.Step}
 		job.Object = bind.NewObject(c.Env, job)
-		o.Stop, job.stop = context.WithCancel(context.Background())
+		a.Stop, job.stop = context.WithCancelCause(context.Background())
 		var outcomes []node.Outcome[R]
 		job.done = clock.Start(c.Clock, func() { outcomes, err = run(c.Background) })
 		job.results = func() (starlark.Value, error) { return c.Value(outcomes), err }
 		c.OnClose(func() {
-			job.stop()
+			job.stop(node.ErrNotWaitedFor)
 			clock.Join(c.Clock, job.done)
 		})
 		return job, nil
@@ -104,17 +104,19 @@ func workloadDecl[R any](d bind.Decl, start func(c *bind.Call, o *order) (work[R
 	return d
 }
 
-// onEach returns the work of running a spec on each of the order's GPUs.
-func onEach[R any](c *bind.Call, o *order, spec func(*node.GPU) workload.Spec[R]) (work[R], error) {
-	if len(o.gpus) == 0 {
+// onEach returns the work of running a spec on each of the chosen GPUs.
+func onEach[R any](c *bind.Call, a *common, spec func(*node.GPU) workload.Spec[R]) (work[R], error) {
+	if len(a.gpus) == 0 {
 		return nil, node.ErrNoGPU
 	}
-	return func(ctx context.Context) ([]node.Outcome[R], error) {
-		return node.Run(ctx, c.Node, o.Plan, o.gpus, spec)
-	}, nil
+	tasks := make([]node.Task[R], len(a.gpus))
+	for i, g := range a.gpus {
+		tasks[i] = node.Task[R]{Group: []node.Part{g.Part()}, Spec: spec(g)}
+	}
+	return func(ctx context.Context) ([]node.Outcome[R], error) { return node.Run(ctx, c.Node, a.Plan, tasks) }, nil
 }
 
 // onAll is onEach with one spec for all.
-func onAll[R any](c *bind.Call, o *order, spec workload.Spec[R]) (work[R], error) {
-	return onEach(c, o, func(*node.GPU) workload.Spec[R] { return spec })
+func onAll[R any](c *bind.Call, a *common, spec workload.Spec[R]) (work[R], error) {
+	return onEach(c, a, func(*node.GPU) workload.Spec[R] { return spec })
 }

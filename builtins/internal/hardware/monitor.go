@@ -12,6 +12,7 @@ import (
 	"gpush/internal/clock"
 	"gpush/internal/node"
 	"gpush/internal/telemetry"
+	"gpush/internal/thin"
 )
 
 const (
@@ -92,7 +93,7 @@ func startMonitor(c *bind.Call) (*Monitor, error) {
 	m := &Monitor{env: env}
 	m.Object = bind.NewObject(env, m)
 	for _, g := range gpus {
-		m.traces = append(m.traces, &trace{gpu: g, start: env.Clock.Now(), stride: 1})
+		m.traces = append(m.traces, &trace{gpu: g, start: env.Clock.Now()})
 	}
 	// The first sample is taken now, so that it comes before whatever the script does next.
 	clock.Each(env.Clock, m.traces, func(_ int, t *trace) { t.sample(c.Ctx) })
@@ -167,19 +168,18 @@ type stretch struct {
 	readings    [readingCount]extent
 }
 
-func (s *stretch) merge(later *stretch) {
+func (s *stretch) merge(later stretch) {
 	s.samples, s.last = s.samples+later.samples, later.last
 	for i := range s.readings {
 		s.readings[i].merge(later.readings[i])
 	}
 }
 
-// A trace is one GPU's samples in bounded space: when it is full, neighbours merge.
+// A trace is one GPU's samples in bounded space.
 type trace struct {
 	gpu       *node.GPU
 	start     time.Time
-	stretches []stretch
-	stride    int // samples in a full stretch
+	stretches thin.Series[stretch]
 	throttle  []string
 }
 
@@ -206,18 +206,7 @@ func (t *trace) add(s telemetry.Sample) {
 			one.readings[i] = extent{1, *x, *x, *x, at, at}
 		}
 	}
-	if n := len(t.stretches); n > 0 && t.stretches[n-1].samples < t.stride {
-		t.stretches[n-1].merge(&one)
-		return
-	}
-	if len(t.stretches) == maxStretches {
-		for i := range maxStretches / 2 {
-			t.stretches[i] = t.stretches[2*i]
-			t.stretches[i].merge(&t.stretches[2*i+1])
-		}
-		t.stretches, t.stride = t.stretches[:maxStretches/2], 2*t.stride
-	}
-	t.stretches = append(t.stretches, one)
+	t.stretches.Add(one, maxStretches, (*stretch).merge)
 }
 
 type readingStats struct {
@@ -247,8 +236,8 @@ type monitorResult struct {
 func (t *trace) result() monitorResult {
 	r := monitorResult{GPU: t.gpu, Throttle: t.throttle}
 	var whole stretch
-	for _, s := range t.stretches {
-		whole.merge(&s)
+	for _, s := range t.stretches.Items {
+		whole.merge(s)
 		// A stretch gives its two extremes, in the order in which they came.
 		points := min(s.samples, 2)
 		r.Series.TimeS = append(r.Series.TimeS, []float64{s.first.Seconds(), s.last.Seconds()}[:points]...)

@@ -11,7 +11,7 @@ import (
 func TestTraceKeepsAWeeksExtremesInBoundedSpace(t *testing.T) {
 	const week = 7 * 24 * 3600
 	odd := map[int]float64{1234: 900, 1235: 5, 300_000: 10, 300_001: 800, week - 1: 950}
-	tr := trace{stride: 1}
+	tr := trace{}
 	for i := range week {
 		s := telemetry.Sample{Time: tr.start.Add(time.Duration(i) * time.Second), PowerW: new(700.0)}
 		if w, ok := odd[i]; ok {

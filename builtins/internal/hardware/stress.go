@@ -1,7 +1,6 @@
 package hardware
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -58,7 +57,7 @@ func stressModule() bind.Module {
 			}, startPulse),
 			workloadDecl(bind.Decl{
 				Sig:     "cpu(duration, cores=all, *, plant=False, background=False)",
-				Doc:     "Verified floating-point load on the host, at the lowest priority. `cores` is a count or a list of ids. The list has one result, whose `gpu` is None.",
+				Doc:     "Verified floating-point load on the host, at the lowest priority. `cores` is a count or a list of ids. The list has one result, whose `gpu` is None; each socket gets its own check, as the part `cpu0`, `cpu1`...",
 				Example: "print(stress.cpu(\"1s\", cores = 2)[0].gflops)",
 			}, startCPU),
 		},
@@ -66,14 +65,14 @@ func stressModule() bind.Module {
 }
 
 // unpack takes a workload's own arguments, and then those that all share.
-func (o *order) unpack(c *bind.Call, own ...any) error {
-	if err := c.Unpack(append(own, &o.gpus, &o.background, &o.Optional, bind.Between(&o.Seed, 0, node.MaxSeed))...); err != nil {
+func (a *common) unpack(c *bind.Call, own ...any) error {
+	if err := c.Unpack(append(own, &a.gpus, &a.background, &a.Optional, bind.Between(&a.Seed, 0, node.MaxSeed))...); err != nil {
 		return err
 	}
 	if !c.Given("seed") {
-		o.Seed = c.Node.NextSeed()
+		a.Seed = c.Node.NextSeed()
 	}
-	o.Call = again(c, o.Seed)
+	a.Call = again(c, a.Seed)
 	return nil
 }
 
@@ -130,30 +129,32 @@ func gemmSize(dst *int) bind.Checked {
 	}
 }
 
-func startBurn(c *bind.Call, o *order) (work[workload.BurnResult], error) {
+func startBurn(c *bind.Call, a *common) (work[workload.BurnResult], error) {
 	var b workload.Burn
-	if err := o.unpack(c, bind.Positive(&o.Duration), burnPrecision(&b.Precision), bind.Between(&b.Duty, 0.01, 1), burnKernel(&b.Path), &b.MemoryTraffic,
+	if err := a.unpack(c, bind.Positive(&a.Duration), burnPrecision(&b.Precision), bind.Between(&b.Duty, 0.01, 1), burnKernel(&b.Path), &b.MemoryTraffic,
 		bind.Between(&b.FirstTrip, 0, node.MaxSeed), &b.PlantSM, plantKind(&b.Kind)); err != nil {
 		return nil, err
 	}
-	b.Duration = o.Duration
-	return onAll(c, o, b)
+	if b.Duration = a.Duration; b.Duty == 1 && !b.MemoryTraffic {
+		a.Steady = fmt.Sprint(b.Precision, " on ", b.Path)
+	}
+	return onAll(c, a, b)
 }
 
-func startPulse(c *bind.Call, o *order) (work[workload.BurnResult], error) {
+func startPulse(c *bind.Call, a *common) (work[workload.BurnResult], error) {
 	var b workload.Burn
-	if err := o.unpack(c, bind.Positive(&o.Duration), bind.Between(&b.Period, 2*time.Millisecond, time.Hour), bind.Between(&b.Duty, 0.01, 0.99)); err != nil {
+	if err := a.unpack(c, bind.Positive(&a.Duration), bind.Between(&b.Period, 2*time.Millisecond, time.Hour), bind.Between(&b.Duty, 0.01, 0.99)); err != nil {
 		return nil, err
 	}
-	b.Duration, o.InStep = o.Duration, true
-	return onAll(c, o, b)
+	b.Duration, a.InStep = a.Duration, true
+	return onAll(c, a, b)
 }
 
-func startMemory(c *bind.Call, o *order) (work[workload.MemoryResult], error) {
+func startMemory(c *bind.Call, a *common) (work[workload.MemoryResult], error) {
 	m := workload.Memory{Passes: 1}
 	var plantOffset *bind.Size
 	patterns := someOf(&m.Patterns, "pattern", workload.MemoryPatterns())
-	if err := o.unpack(c, bind.Positive(&o.Duration), bind.Positive(&m.Passes), bind.Between(&m.Fraction, 0.001, 1), patterns, bind.Positive(&m.Wait), &plantOffset, bind.Between(&m.PlantBit, 0, 63)); err != nil {
+	if err := a.unpack(c, bind.Positive(&a.Duration), bind.Positive(&m.Passes), bind.Between(&m.Fraction, 0.001, 1), patterns, bind.Positive(&m.Wait), &plantOffset, bind.Between(&m.PlantBit, 0, 63)); err != nil {
 		return nil, err
 	}
 	if c.Given("duration") && c.Given("passes") {
@@ -165,52 +166,25 @@ func startMemory(c *bind.Call, o *order) (work[workload.MemoryResult], error) {
 	case !fades && m.Wait > 0 && m.Patterns != nil:
 		return nil, errors.New("got a wait, but bit_fade is not among the patterns")
 	}
-	m.Duration, m.PlantOffset = o.Duration, (*uint64)(plantOffset)
-	return onAll(c, o, m)
+	m.Duration, m.PlantOffset = a.Duration, (*uint64)(plantOffset)
+	return onAll(c, a, m)
 }
 
-func startUnits(c *bind.Call, o *order) (work[workload.UnitsResult], error) {
+func startUnits(c *bind.Call, a *common) (work[workload.UnitsResult], error) {
 	var u workload.Units
-	if err := o.unpack(c, bind.Positive(&o.Duration), someOf(&u.Only, "unit", workload.UnitNames()),
+	if err := a.unpack(c, bind.Positive(&a.Duration), someOf(&u.Only, "unit", workload.UnitNames()),
 		bind.Between(&u.FirstTrip, 0, node.MaxSeed), &u.PlantSM, plantKind(&u.Kind)); err != nil {
 		return nil, err
 	}
-	u.Duration = o.Duration
-	return onAll(c, o, u)
+	u.Duration = a.Duration
+	return onAll(c, a, u)
 }
 
-func startGemm(c *bind.Call, o *order) (work[workload.GemmResult], error) {
+func startGemm(c *bind.Call, a *common) (work[workload.GemmResult], error) {
 	g := workload.Gemm{Sizes: make([]int, 1)}
-	if err := o.unpack(c, bind.Positive(&o.Duration), gemmPrecision(&g.Precision), gemmSize(&g.Sizes[0]), &g.Plant); err != nil {
+	if err := a.unpack(c, bind.Positive(&a.Duration), gemmPrecision(&g.Precision), gemmSize(&g.Sizes[0]), &g.Plant); err != nil {
 		return nil, err
 	}
-	g.Duration = o.Duration
-	return onAll(c, o, g)
-}
-
-func startCPU(c *bind.Call, o *order) (work[node.CPUResult], error) {
-	allowed := c.Node.CPU.Cores()
-	cores, plant := allowed, false
-	which := bind.Checked(func(c *bind.Call, v starlark.Value) error {
-		if _, counted := v.(starlark.Int); counted {
-			var count int
-			err := bind.Between(&count, 1, len(allowed))(c, v)
-			cores = allowed[:min(count, len(allowed))]
-			return err
-		}
-		if err := c.Convert(v, &cores); err != nil {
-			return err
-		}
-		if cores = slices.Compact(slices.Sorted(slices.Values(cores))); len(cores) == 0 || slices.ContainsFunc(cores, func(id int) bool { return !slices.Contains(allowed, id) }) {
-			return fmt.Errorf("got %.40s, want some of the cores that this process may use: %v", v.String(), allowed)
-		}
-		return nil
-	})
-	if err := c.Unpack(bind.Positive(&o.Duration), which, &plant, &o.background); err != nil {
-		return nil, err
-	}
-	o.Seed = c.Node.NextSeed()
-	return func(ctx context.Context) ([]node.Outcome[node.CPUResult], error) {
-		return node.RunCPU(ctx, c.Node, o.Plan, cores, plant)
-	}, nil
+	g.Duration = a.Duration
+	return onAll(c, a, g)
 }

@@ -15,12 +15,13 @@ type Platform struct {
 	// Near runs f on one of the given CPUs, so that the memory it touches
 	// first is theirs. It reports whether it could move there.
 	Near func(cpus []int, f func()) bool
+	CPU  CPU
 	// Answers may be shared by the workers of one process.
 	Answers *Answers
 }
 
-// A Rig is a worker's CUDA state, which its jobs share and which outlives them.
-type Rig struct {
+// A Runtime is a worker's CUDA state, which its jobs share and which outlives them.
+type Runtime struct {
 	Platform
 
 	devices  memo[struct{}, []cudart.Device]
@@ -30,10 +31,10 @@ type Rig struct {
 
 type moduleKey struct{ uuid, kernel string }
 
-// NewRig returns a Rig that opens the driver at first use.
-func NewRig(p Platform) *Rig { return &Rig{Platform: p} }
+// NewRuntime returns a Runtime that opens the driver at first use.
+func NewRuntime(p Platform) *Runtime { return &Runtime{Platform: p} }
 
-func (r *Rig) list() ([]cudart.Device, error) {
+func (r *Runtime) list() ([]cudart.Device, error) {
 	return r.devices.get(r.Clock, struct{}{}, func() ([]cudart.Device, error) {
 		driver, err := r.CUDA()
 		if err != nil {
@@ -43,7 +44,7 @@ func (r *Rig) list() ([]cudart.Device, error) {
 	})
 }
 
-func (r *Rig) open(uuid string) (cudart.Device, cudart.Context, error) {
+func (r *Runtime) open(uuid string) (cudart.Device, cudart.Context, error) {
 	devices, err := r.list()
 	if err != nil {
 		return nil, nil, err

@@ -1,0 +1,93 @@
+// Package gpush runs a recipe from a Go program, on real or simulated hardware,
+// and returns its report. Package builtins explains how to add a builtin.
+//
+// Each GPU's load runs in a worker process, which is your own program started
+// again. Importing this package sees to that, before your main begins.
+package gpush
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"gpush/builtins"
+	"gpush/internal/node"
+	"gpush/internal/report"
+	"gpush/internal/run"
+	"gpush/internal/shell"
+	"gpush/internal/sim"
+)
+
+// A Report is the outcome of a run. docs/reports.md describes its fields.
+type Report = report.Report
+
+// Options describe a run. Most are a flag of the gpush command. Set Recipe or Code.
+type Options struct {
+	Recipe  string            // a path, or the name of a shipped recipe
+	Code    string            // Starlark source
+	Params  []string          // the recipe's parameters, each as name=value
+	Modules []builtins.Module // builtins of your own
+
+	Sim    string   // a simulated node, such as "h100x8"; empty for this machine
+	Faults []string // of the simulated node
+	GPUs   []string // nil for all
+	Seed   *uint64  // nil for a new one, or 1 on the simulator
+
+	Strict, FailFast bool
+	Timeout          time.Duration // 0 for none
+
+	Reports []string  // files to write, in the formats that their extensions name
+	Stdout  io.Writer // for what the recipe prints; nil discards it
+	Stderr  io.Writer // for progress and the summary; nil discards them
+}
+
+// Run runs a recipe to its end, or until ctx is done. An error means that the run
+// could not begin. Whatever goes wrong later, a mistake in the recipe too, is in
+// the report: see its Verdict, Reason and ExitCode.
+func Run(ctx context.Context, o Options) (*Report, error) {
+	src, err := o.source()
+	if err != nil {
+		return nil, err
+	}
+	c := run.Config{Args: o.Params, Extra: o.Modules, GPUs: o.GPUs, Strict: o.Strict, FailFast: o.FailFast, Timeout: o.Timeout}
+	c.Report.Paths, c.Report.Stdout, c.Report.Stderr = o.Reports, cmp.Or(o.Stdout, io.Discard), cmp.Or(o.Stderr, io.Discard)
+	c.Report.Start.Version, c.Report.Start.Simulated = "library", o.Sim != ""
+	switch {
+	case o.Seed != nil && *o.Seed > node.MaxSeed:
+		return nil, fmt.Errorf("gpush: got the seed %d, want at most %d", *o.Seed, uint64(node.MaxSeed))
+	case o.Timeout < 0:
+		return nil, errors.New("gpush: the timeout is negative")
+	case o.Sim != "":
+		machine, err := sim.New(o.Sim, o.Faults, os.LookupEnv)
+		if err != nil {
+			return nil, err
+		}
+		defer machine.Close()
+		c.Hardware = machine.Hardware()
+	case len(o.Faults) > 0:
+		return nil, errors.New("gpush: Faults need Sim, since gpush never injects a fault into real hardware")
+	default:
+		c.Hardware = node.RealHardware()
+	}
+	if o.Seed != nil {
+		c.Hardware.Seed = *o.Seed
+	}
+	c.Recipe(src)
+	r, _, err := run.Run(ctx, c)
+	return r, err
+}
+
+func (o Options) source() (*shell.Source, error) {
+	switch {
+	case (o.Recipe == "") == (o.Code == ""):
+		return nil, errors.New("gpush: set one of Recipe and Code")
+	case o.Code != "":
+		return shell.Read("<code>", strings.NewReader(o.Code))
+	}
+	return shell.Open(o.Recipe)
+}

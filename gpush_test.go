@@ -1,0 +1,62 @@
+package gpush_test
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"gpush"
+)
+
+func TestRunRefusesWhatItCannotBegin(t *testing.T) {
+	for want, o := range map[string]gpush.Options{
+		"one of Recipe and Code": {},
+		"Faults need Sim":        {Code: "1", Faults: []string{"hang"}},
+		"nonesuch":               {Code: "1", Sim: "nonesuch"},
+		"at most":                {Code: "1", Seed: new(uint64(1 << 60))},
+	} {
+		if _, err := gpush.Run(t.Context(), o); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %q", o, err, want)
+		}
+	}
+}
+
+func TestACancelledRunIsUntested(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if r, err := gpush.Run(ctx, gpush.Options{Recipe: "burnin", Sim: "h100x1"}); err != nil || r.ExitCode != 3 {
+		t.Errorf("got %+v, %v; want exit status 3", r, err)
+	}
+}
+
+// The program in testdata/outside is a module of its own, so it can reach nothing under internal.
+func TestFromAnotherModule(t *testing.T) {
+	here, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	for _, name := range []string{"testdata/outside/main.go", "go.mod", "go.sum"} {
+		data, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if name == "go.mod" { // the same versions, so that nothing is downloaded
+			data = []byte(strings.Replace(string(data), "module gpush", "module outside\nrequire gpush v0.0.0\nreplace gpush => "+here, 1))
+		}
+		if err := os.WriteFile(filepath.Join(dir, filepath.Base(name)), data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cmd := exec.CommandContext(t.Context(), "go", "run", ".")
+	cmd.Dir = dir
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if want := "simulated: fail 1 gpu1\nreal: pass 0 cpu\nenv: true\n"; err != nil || string(out) != want {
+		t.Errorf("got %q, %v; want %q\n%s", out, err, want, &stderr)
+	}
+}
