@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
 
 	"gpush"
 	"gpush/builtins"
@@ -20,12 +19,10 @@ func ExampleRun() {
 	report, err := gpush.Run(context.Background(), gpush.Options{
 		Code: `
 load("@gpush//lib/health.star", "health")
-health(expect_gpus = site.gpus_ordered())
-print("checked", gpu.count(), "GPUs")`,
+health(expect_gpus = site.gpus_ordered())`,
 		Modules: []builtins.Module{site},
 		Sim:     "h100x2", // leave it out to test this machine
 		Faults:  []string{"remap-failed:gpu=1"},
-		Stdout:  os.Stdout,
 	})
 	if err != nil {
 		log.Fatal(err)
@@ -34,7 +31,6 @@ print("checked", gpu.count(), "GPUs")`,
 		fmt.Println(part.ID, part.Verdict)
 	}
 	// Output:
-	// checked 2 GPUs
 	// gpu0 pass
 	// gpu1 fail
 }

@@ -42,8 +42,8 @@ type Options struct {
 	Timeout          time.Duration // 0 for none
 
 	Reports []string  // files to write, in the formats that their extensions name
-	Stdout  io.Writer // for what the recipe prints; nil discards it
-	Stderr  io.Writer // for progress and the summary; nil discards them
+	Stdout  io.Writer // for what the recipe prints, and the summary; nil discards them
+	Stderr  io.Writer // for progress; nil discards it
 }
 
 // Run runs a recipe to its end, or until ctx is done. An error means that the run

@@ -25,14 +25,20 @@ const kernelLog = `6,1,0,-;Linux version 5.15.0
 
 func TestParseXids(t *testing.T) {
 	at := func(seconds int64) time.Time { return time.Unix(1e9+seconds, 0) }
-	equal(t, "xids", parseXids(kernelLog, at(0)), []Xid{
-		{at(1), "0000:4e:00.0", 79, false, false, nil, "pid='<unknown>', name=<unknown>, GPU has fallen off the bus."},
-		{at(2), "0000:01:00.0", 31, false, false, new(4881), "pid=4881, name=nonfatal, MMU Fault"},
-		{at(3), "0000:03:00.0", 48, false, false, nil, ""},
-		{at(4), "0009:01:00.0", 145, false, true, nil, "RLW_SRC_TRACK Nonfatal XC0 i0 Link 00"},
-		{at(5), "0000:05:00.0", 12028, true, true, nil, "Non-fatal, Link 32 egress non-posted PRIV error (First)"},
-		{at(5), "0000:07:00.0", 20034, true, false, nil, "Fatal, Link 30 LTSSM Fault Up"},
-		{at(9), "0000:07:00.0", 20034, true, false, nil, "Severity 1 Engine instance 31 Sub-engine instance 00"},
+	xids := parseXids(kernelLog, at(0))
+	equal(t, "the raw line", xids[2].Line, "NVRM: Xid (0000:03:00): 48")
+	equal(t, "its number", xids[2].Sequence, 5)
+	for i := range xids {
+		xids[i].Line, xids[i].Sequence = "", 0
+	}
+	equal(t, "xids", xids, []Xid{
+		{Time: at(1), PCI: "0000:4e:00.0", Code: 79, Message: "pid='<unknown>', name=<unknown>, GPU has fallen off the bus."},
+		{Time: at(2), PCI: "0000:01:00.0", Code: 31, PID: new(4881), Message: "pid=4881, name=nonfatal, MMU Fault"},
+		{Time: at(3), PCI: "0000:03:00.0", Code: 48, Message: ""},
+		{Time: at(4), PCI: "0009:01:00.0", Code: 145, Nonfatal: true, Message: "RLW_SRC_TRACK Nonfatal XC0 i0 Link 00"},
+		{Time: at(5), PCI: "0000:05:00.0", Code: 12028, Switch: true, Nonfatal: true, Message: "Non-fatal, Link 32 egress non-posted PRIV error (First)"},
+		{Time: at(5), PCI: "0000:07:00.0", Code: 20034, Switch: true, Message: "Fatal, Link 30 LTSSM Fault Up"},
+		{Time: at(9), PCI: "0000:07:00.0", Code: 20034, Switch: true, Message: "Severity 1 Engine instance 31 Sub-engine instance 00"},
 	})
 }
 

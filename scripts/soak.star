@@ -4,7 +4,7 @@ load("@gpush//lib/changes.star", "conclude")
 load("@gpush//lib/health.star", "check_state", "inspect")
 load("@gpush//lib/limits.star", "LIMITS")
 load("@gpush//lib/links.star", "host_copies", "memory_bandwidth")
-load("@gpush//lib/load.star", "burn", "load_everything", "test_memory", "test_units")
+load("@gpush//lib/load.star", "brief_burn", "burn", "load_everything", "test_memory", "test_units")
 load("@gpush//lib/results.star", "absorb")
 
 p = params(duration = (8 * time.hour, "of the whole run"), cycles = (16, "how many times to go through the loads"), **LIMITS)
@@ -12,7 +12,7 @@ if p.cycles < 1:
     fail("cycles must be at least 1")
 
 node = inspect(p)
-closing = min(p.duration / 20, 20 * time.second)
+closing = min(p.duration / 20, 30 * time.second)
 for left in range(p.cycles, 0, -1):
     tenth = max((node.started + p.duration - closing - time.now()) / left / 10, time.second / 2)
     burn(node, 4 * tenth)
@@ -29,5 +29,5 @@ for left in range(p.cycles, 0, -1):
 
 # A GPU may have slowed since the last cycle's burn.
 memory_bandwidth(node)
-burn(node, max(closing, time.second))
+brief_burn(node, max(closing, time.second))
 conclude(node)

@@ -160,8 +160,8 @@ func TestViews(t *testing.T) {
 		t.Errorf("%d runs in %q", f.Runs, f.Text())
 	}
 	facts := []string{
-		"b 3 Sb3 results <img src=/x>", "return it", "c unfinished", "a 0 Sa0 burn.rate 640 TFLOP/s 816 TFLOP/s 21.6%",
-		"driver 570.2 580.1 H100 a GPUs 0-7", "VBIOS 95.0 96.0 H100 b GPU 7", "a 0 Sa0 burn.rate 800 TFLOP/s 640 TFLOP/s (-20.0%)",
+		"b gpu3 Sb3 results <img src=/x>", "return it", "c unfinished", "a gpu0 Sa0 burn.rate 640 TFLOP/s 816 TFLOP/s 21.6%",
+		"driver 570.2 580.1 H100 a GPUs 0-7", "VBIOS 95.0 96.0 H100 b GPU 7", "a gpu0 Sa0 burn.rate 800 TFLOP/s 640 TFLOP/s (-20.0%)",
 	}
 	wantText(t, f.Text(), append(facts, "FAIL (simulated): 3 nodes")...)
 	page, err := f.html()
@@ -184,7 +184,7 @@ func TestACardIsFollowedToAnotherHost(t *testing.T) {
 	if len(f.Changes) != 8 || f.Groups[0].GPUs != 8 {
 		t.Errorf("%d changes among %d GPUs", len(f.Changes), f.Groups[0].GPUs)
 	}
-	wantText(t, f.Text(), "b 0 Sa0 host a b")
+	wantText(t, f.Text(), "b gpu0 Sa0 host a b")
 }
 
 func TestAJournalOfAnotherRunCountsDespiteItsName(t *testing.T) {

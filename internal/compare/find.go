@@ -23,22 +23,26 @@ type finder struct {
 func find(paths []string) *finder {
 	f := &finder{visited: map[string]bool{}, hidden: map[string]bool{}}
 	for _, path := range paths {
+		before := len(f.files)
 		if info, err := os.Stat(path); err != nil || !info.IsDir() {
 			f.files = append(f.files, filepath.Clean(path))
-		} else if before := len(f.files); f.walk(path, false) && len(f.files) == before {
+			continue
+		}
+		clear(f.visited) // one path may lie within another
+		if f.walk(path, false); len(f.files) == before {
 			f.problems = append(f.problems, path+": it holds no .json report or .jsonl journal")
 		}
 	}
 	slices.Sort(f.files)
-	f.files = slices.Compact(f.files)
+	slices.Sort(f.problems)
+	f.files, f.problems = slices.Compact(f.files), slices.Compact(f.problems)
 	return f
 }
 
-// walk reports false if the directory has been walked already.
-func (f *finder) walk(dir string, hidden bool) bool {
+func (f *finder) walk(dir string, hidden bool) {
 	target, _ := filepath.Abs(dir)
 	if target, _ = filepath.EvalSymlinks(target); f.visited[target] {
-		return false
+		return
 	}
 	f.visited[target] = true
 	entries, err := os.ReadDir(dir)
@@ -65,5 +69,4 @@ func (f *finder) walk(dir string, hidden bool) bool {
 			f.problems = append(f.problems, fmt.Sprintf("%s: not read: unpack it, or rename it to end in .json or .jsonl", path))
 		}
 	}
-	return true
 }

@@ -128,7 +128,7 @@ func TestWrongValuesSurviveAnInterruption(t *testing.T) {
 }
 
 func TestSignals(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT} {
 		p := start(t, nil, "--sim=h100x1", "-c", "stress.burn(1)\nprint('looping')\nwhile True: pass")
 		p.until("it loops", time.Minute, func() bool { return strings.Contains(p.output.String(), "looping") })
 		_ = p.cmd.Process.Signal(signal)

@@ -53,8 +53,8 @@ func faultTable() []faultCase {
 		{"h100x4", "slow:gpu=0,factor=0.85 slow:gpu=1,factor=0.85 slow:gpu=2,factor=0.85", 1, "fffp", "burn.like_gpus", event.Fail, []string{"fastest"}},
 		{"h100x1", "slow:factor=0.5", 1, "f", "burn.rate", event.Fail, nil},
 		{"h100x2", "slow:gpu=all,factor=0.5", 1, "ff", "burn.rate", event.Fail, nil},
-		{"a100pciex1", "slow", 1, "f", "burn.rate", event.Warn, []string{"set min_tflops"}}, // its memory fails it
-		{"a100pciex2", "slow", 1, "fp", "burn.rate", event.Fail, nil},
+		{"a100pciex1", "slow:factor=0.4", 1, "f", "burn.rate", event.Warn, []string{"set min_tflops"}}, // its memory fails it
+		{"a100pciex2", "slow:factor=0.4", 1, "fp", "burn.rate", event.Fail, nil},
 		{"geforcex2", "slow", 1, "fp", "burn.rate", event.Fail, nil},
 		{"gb10x1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
 		{"futurex1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
@@ -111,6 +111,7 @@ func faultTable() []faultCase {
 		errs("init:code=100", "eee", ".completed", "CUDA_VISIBLE_DEVICES"),
 		errs("cuda-error:gpu=1,call=cuModuleLoadData,code=222", "pep", ".completed", "driver 525"),
 		fails("cuda-error:gpu=1,code=700,skip=2000", ".completed", "illegal memory access"),
+		{"", "cpu-wrong:core=12", 1, "ppp", "cpu.results", event.Fail, []string{"cpu1", "cores [12]"}},
 		errs("nvml-hang:at=4m", "eee", "gpu.reachable", "unresponsive"),
 		{"", "nvml-hang", 3, "", "", "", []string{"unresponsive"}},
 		errs("nvml-error:gpu=1,at=4m", "pep", "gpu.reachable", "container"),

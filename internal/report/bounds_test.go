@@ -75,7 +75,7 @@ func TestRepeatsFold(t *testing.T) {
 	if len(got.Checks) != maxAlike+1 || got.tally()[event.Pass] != 1000 || got.Verdict != Fail {
 		t.Errorf("%d checks stand for %v", len(got.Checks), got.tally())
 	}
-	if span := got.Figures()[Figure{0, -1, "r", ""}]; len(got.Records) != maxAlike || span != (Range{0, 999}) {
+	if span := got.Figures()[Figure{"gpu0", -1, "r", ""}]; len(got.Records) != maxAlike || span != (Range{0, 999}) {
 		t.Errorf("%d records span %v", len(got.Records), span)
 	}
 	if len(got.Steps) != maxAlike+1 || got.Steps[maxAlike-1].Count != 900 || len(got.Steps[maxAlike].Verified) != 0 {

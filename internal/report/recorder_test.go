@@ -179,3 +179,38 @@ func TestConcurrentEventsAndImpossibleReadings(t *testing.T) {
 	wg.Wait()
 	wantText(t, r.complete().Reason, "PASS: 8 GPUs without load, 8 checks passed")
 }
+
+func TestTwoRunsNeverShareAFile(t *testing.T) {
+	dir := t.TempDir()
+	timed := Options{Paths: []string{filepath.Join(dir, "{host}-{time}.json")}}
+	start(t, timed).complete()
+	start(t, timed).complete() // in the same second
+	if files, _ := filepath.Glob(filepath.Join(dir, "*.json")); len(files) != 2 {
+		t.Errorf("two runs left %v", files)
+	}
+
+	for _, name := range []string{"r.json", "r.jsonl"} {
+		fixed := Options{Paths: []string{filepath.Join(dir, name)}}
+		first := start(t, fixed)
+		first.check("first", 0, event.Fail)
+		if _, err := NewRecorder(fixed); err == nil || !strings.Contains(err.Error(), "another") {
+			t.Errorf("a second run at once on %s: got %v, want it refused", name, err)
+		}
+		if first.complete(); mustOpen(t, fixed.Paths[0]).Verdict != Fail {
+			t.Errorf("the first run's %s is lost", name)
+		}
+		start(t, fixed).complete() // once that has ended, the name is free
+	}
+}
+
+func TestLargeRecordsLeaveAReportThatOpens(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "r.json")
+	r := start(t, Options{Paths: []string{path}})
+	for i := range 20 {
+		r.emit(event.Event{Record: &event.Record{Name: fmt.Sprint("dump", i), Value: event.Text(strings.Repeat("x", 3<<20+i))}})
+	}
+	r.check("last", 0, event.Fail)
+	if r.complete(); mustOpen(t, path).Verdict != Fail {
+		t.Error("the failure is lost")
+	}
+}

@@ -18,7 +18,7 @@ func TestSummaryAndPlainProgress(t *testing.T) {
 	r.burn(10*time.Minute, time.Second, true)
 	r.complete()
 	wantText(t, r.stdout.String(),
-		"\n3    fail     0000:30:00.0  1650003  verified  860\n",
+		"\n3    fail     0000:30:00.0  1650003  wrong     860\n",
 		"\nSKIP  GPUs 0-7 xid.past: the kernel log is unreadable\n",
 		"\nFAIL  GPU 3 burn.results: 4294967296 wrong values (limit 0): all on SM 77\nFAIL  GPU 3 to GPU 4",
 		"\n      GPU 3: NVIDIA H100 80GB HBM3, serial 1650003", "\n      GPU 4: NVIDIA",

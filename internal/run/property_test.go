@@ -1,17 +1,24 @@
 package run
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"gpush/internal/clock"
+	"gpush/internal/event"
 	"gpush/internal/report"
+	"gpush/internal/shell"
 	"gpush/internal/sim"
 )
 
@@ -36,100 +43,237 @@ const (
 	faultyLink
 )
 
-type drawnFault struct {
+// A sign says from when a fault shows.
+type sign int
+
+const (
+	inItsPhase   sign = iota // only in one test, which may be over or yet to come
+	atOnce                   // to the driver, whatever runs
+	inArithmetic             // in any burn or unit test
+	inTheBurn                // in the rate of the main burn
+)
+
+type faultKind struct {
 	spec   string
 	effect effect
-	// lateness is the latest share of the run at which it may start and must
-	// still be found; the last eighth may be only for the links. It is 0 for a
-	// fault in a part that has its one turn early.
+	shows  sign
+	// lateness is the latest share of a whole run at which it may start and must still
+	// be found, however it shows. It is 0 for a fault in a part that has its one turn early.
 	lateness float64
+	// setting is a state of the machine that does not change while it runs.
+	setting bool
 }
 
-func drawFault(t *rapid.T, count, gpu int) drawnFault {
+type drawnFault struct {
+	faultKind
+	gpu int
+	at  time.Duration
+}
+
+func drawKind(t *rapid.T, count, gpu int) faultKind {
 	number := func(low, high int) int { return rapid.IntRange(low, high).Draw(t, "number") }
-	choices := []func() drawnFault{
-		func() drawnFault { return drawnFault{fmt.Sprintf("sm-wrong:sm=%d", number(0, 47)), faulty, 0.8} },
-		func() drawnFault {
-			return drawnFault{fmt.Sprintf("stuck-bit:offset=%d,bit=%d", 8*number(1<<27, 1<<31), number(0, 63)), faulty, 0.7}
-		},
-		func() drawnFault {
-			return drawnFault{fmt.Sprintf("host-corrupt:skip=%d,times=1", number(0, 300)), faulty, 0}
-		},
-		func() drawnFault { return drawnFault{fmt.Sprintf("slow:factor=0.%02d", number(10, 50)), faulty, 0} },
-		func() drawnFault { return drawnFault{fmt.Sprintf("xid:code=%d", number(1, 150)), faulty, 0.8} },
-		func() drawnFault { return drawnFault{fmt.Sprintf("pcie-width:width=%d", 1<<number(0, 3)), faulty, 0} },
-		func() drawnFault { return drawnFault{fmt.Sprintf("pcie-gen:gen=%d", number(1, 3)), faulty, 0} },
-		func() drawnFault { return drawnFault{fmt.Sprintf("nvlink-down:link=%d", number(0, 17)), faulty, 0.8} },
-		func() drawnFault {
-			return drawnFault{fmt.Sprintf("peer-corrupt:peer=%d", (gpu+number(1, max(count-1, 1)))%count), faultyLink, 0}
+	bad := func(shows sign, lateness float64, format string, ranges ...[2]int) func() faultKind {
+		return func() faultKind {
+			spec := format
+			for _, r := range ranges {
+				spec = strings.Replace(spec, "#", strconv.Itoa(number(r[0], r[1])), 1)
+			}
+			return faultKind{spec: spec, effect: faulty, shows: shows, lateness: lateness}
+		}
+	}
+	choices := []func() faultKind{
+		bad(inArithmetic, 0.8, "sm-wrong:sm=#", [2]int{0, 39}),
+		bad(inItsPhase, 0.7, "stuck-bit:offset=#GiB,bit=#", [2]int{1, 14}, [2]int{0, 63}),
+		bad(inItsPhase, 0, "host-corrupt:skip=#,times=1", [2]int{0, 300}),
+		bad(inTheBurn, 0, "slow:factor=0.#", [2]int{10, 40}),
+		bad(atOnce, 0.8, "xid:code=#", [2]int{1, 150}),
+		bad(atOnce, 0, "pcie-width:width=#", [2]int{1, 4}),
+		bad(inItsPhase, 0, "pcie-gen:gen=#", [2]int{1, 2}),
+		bad(atOnce, 0.8, "nvlink-down:link=#", [2]int{0, 17}),
+		bad(inItsPhase, 0.7, "sm-data:"), bad(inItsPhase, 0, "alias:"), bad(inItsPhase, 0.8, "host-corrupt:"),
+		func() faultKind {
+			return faultKind{spec: fmt.Sprintf("peer-corrupt:peer=%d", (gpu+number(1, max(count-1, 1)))%count), effect: faultyLink}
 		},
 	}
-	for _, f := range []drawnFault{
-		{"sm-data:", faulty, 0.7}, {"sms-alike:", faulty, 0.8}, {"sms-split:", faulty, 0.8},
-		{"nan:", faulty, 0.8}, {"no-work:", faulty, 0.8}, {"hang:", faulty, 0.8}, {"lost:", faulty, 0.8}, {"alias:", faulty, 0},
-		{"thermal:", faulty, 0.8}, {"power-brake:", faulty, 0.8}, {"ecc-storm:", faulty, 0.8}, {"ecc-uncorrectable:", faulty, 0.8},
-		{"sram-threshold:", faulty, 0.8}, {"remap-pending:", faulty, 0.8}, {"remap-failed:", faulty, 0.8}, {"needs-reset:", faulty, 0.8},
-		{"old-xid:code=79", faulty, 0}, {"pcie-replays:", faulty, 0.8}, {"host-corrupt:", faulty, 0.8}, {"nvlink-errors:", faultyLink, 0},
-		{"nvlink-down:link=all", faulty, 0.8}, {"cuda-error:code=700", faulty, 0.8},
-		{"busy:", untestable, 0.8}, {"mig:", untestable, 0}, {"nvml-error:", untestable, 0.8}, {"cuda-error:code=999", untestable, 0.8},
-		{"old-xid:code=13", harmless, 0}, {"old-xid:code=63", harmless, 0}, {"ecc-few:", harmless, 0.8}, {"bad-sensor:", harmless, 0.8},
-		{"counter-reset:", harmless, 0.8}, {"thermal:for=100ms", harmless, 0.8}, {"power-limit:factor=0.6", harmless, 0},
-		{"exclusive:", harmless, 0}, {"host-contention:for=1500ms", harmless, 0.1},
+	for _, spec := range []string{"sms-alike:", "sms-split:", "nan:", "no-work:", "hang:", "cuda-error:code=700"} {
+		choices = append(choices, bad(inArithmetic, 0.8, spec))
+	}
+	for _, spec := range []string{"lost:", "thermal:", "power-brake:", "ecc-storm:", "ecc-uncorrectable:", "sram-threshold:", "remap-pending:",
+		"remap-failed:", "needs-reset:", "pcie-replays:", "nvlink-down:link=all"} {
+		choices = append(choices, bad(atOnce, 0.8, spec))
+	}
+	for _, f := range []faultKind{
+		{spec: "old-xid:code=79", effect: faulty, shows: atOnce, setting: true},
+		{spec: "nvlink-errors:", effect: faultyLink},
+		{spec: "busy:", effect: untestable, lateness: 0.8},
+		{spec: "mig:", effect: untestable, setting: true},
+		{spec: "nvml-error:", effect: untestable, lateness: 0.8},
+		{spec: "cuda-error:code=999", effect: untestable, lateness: 0.8},
+		{spec: "old-xid:code=13", setting: true}, {spec: "old-xid:code=63", setting: true},
+		{spec: "power-limit:factor=0.6", setting: true}, {spec: "exclusive:", setting: true},
+		{spec: "ecc-few:"}, {spec: "bad-sensor:"}, {spec: "counter-reset:"}, {spec: "thermal:for=100ms"}, {spec: "host-contention:for=1500ms"},
 	} {
-		choices = append(choices, func() drawnFault { return f })
+		choices = append(choices, func() faultKind { return f })
 	}
 	// Drawn through a hash, since rapid favours the first few of a list.
 	return choices[int(uint32(rapid.Uint64().Draw(t, "kind")*0x9E3779B97F4A7C15>>32))%len(choices)]()
 }
 
-// No faulty GPU passes, no healthy one fails, and every run ends.
+// A trial is one random node, and how its burn-in ends.
+type trial struct {
+	profile  string
+	count    int
+	duration time.Duration
+	faults   []drawnFault
+	specs    []string
+	ending   string // "", "signal", "timeout" or "kill"
+	cut      time.Duration
+}
+
+func (c trial) String() string {
+	return fmt.Sprintf("%s %v for %v, ended by %q at %v", c.profile, c.specs, c.duration, c.ending, c.cut)
+}
+
+func drawTrial(t *rapid.T) trial {
+	c := trial{count: rapid.SampledFrom([]int{2, 3, 1, 4, 2, 5, 8}).Draw(t, "GPUs")}
+	if c.profile = fmt.Sprintf("%sx%d", rapid.SampledFrom(sim.Profiles()).Draw(t, "model"), c.count); strings.HasPrefix(c.profile, "gb10") {
+		c.profile, c.count = "gb10x1", 1 // its memory is the host's, so there is one to a node
+	}
+	c.duration = rapid.SampledFrom([]time.Duration{600, 20, 3600, 120, 45, 86400}).Draw(t, "seconds") * time.Second
+	moment := func() time.Duration {
+		return c.duration / 1000 * time.Duration(rapid.Uint64().Draw(t, "when")*0x9E3779B97F4A7C15>>32%1000)
+	}
+	for range rapid.IntRange(0, 4).Draw(t, "faults") {
+		f := drawnFault{gpu: rapid.IntRange(0, c.count-1).Draw(t, "gpu")}
+		if f.faultKind = drawKind(t, c.count, f.gpu); !f.setting && rapid.IntRange(0, 3).Draw(t, "later") < 3 {
+			f.at = moment()
+		}
+		spec := fmt.Sprintf("%s,gpu=%d,at=%dms", f.spec, f.gpu, f.at.Milliseconds())
+		if strings.HasPrefix(spec, "peer-corrupt") && strings.Contains(fmt.Sprint(c.specs), "peer-corrupt") {
+			continue // two bad senders look like one bad receiver
+		}
+		if _, err := sim.New(c.profile, []string{spec}, os.LookupEnv); err == nil { // else the node lacks that part
+			c.faults, c.specs = append(c.faults, f), append(c.specs, spec)
+		}
+	}
+	if c.ending = rapid.SampledFrom([]string{"", "kill", "signal", "", "timeout"}).Draw(t, "ending"); c.ending != "" {
+		c.cut = max(moment(), time.Second)
+	}
+	return c
+}
+
+// run returns the report, or for a kill what the journal held at that moment.
+func (c trial) run(t *rapid.T, dir string) *report.Report {
+	machine, err := sim.New(c.profile, c.specs, noEnv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer machine.Close()
+	config := Config{Hardware: machine.Hardware(), Args: []string{"duration=" + c.duration.String()}}
+	src, _ := shell.Open("burnin")
+	config.Recipe(src)
+	ctx, stop := context.WithCancelCause(context.Background())
+	defer stop(nil)
+	journal, left := filepath.Join(dir, "run.jsonl"), filepath.Join(dir, "left.jsonl")
+	_, _ = os.Remove(journal), os.Remove(left)
+	switch virtual := config.Hardware.Clock; c.ending {
+	case "timeout":
+		config.Timeout = c.cut
+	case "kill":
+		config.Report.Paths = []string{journal}
+		fallthrough
+	case "signal":
+		virtual.Go(func() {
+			if clock.Sleep(ctx, virtual, c.cut) == nil {
+				if data, err := os.ReadFile(journal); err == nil {
+					_ = os.WriteFile(left, data, 0o600)
+				}
+				stop(Signal(syscall.SIGTERM))
+			}
+		})
+	}
+	r, _, err := Run(ctx, config)
+	if err == nil && c.ending == "kill" && r.Cause == event.Signalled {
+		r, err = report.Open(left)
+	}
+	if err != nil || r.Cause == event.ScriptError {
+		t.Fatal(c, err, r)
+	}
+	return r
+}
+
+// due reports whether a fault had shown a minute before the run ended, or came early enough in a whole run.
+func (c trial) due(f drawnFault, r *report.Report) bool {
+	end := c.cut
+	if r.Cause == event.Completed {
+		if end = r.Ended.Sub(r.Started); f.at.Seconds() <= f.lateness*c.duration.Seconds() {
+			return true
+		}
+	}
+	latest := (end - time.Minute).Seconds()
+	if f.shows == atOnce {
+		return f.at.Seconds() <= latest
+	}
+	return slices.ContainsFunc(r.Steps, func(s report.Step) bool {
+		// A simulated launch is a hundredth of its step, and a fault may strike only every fifth.
+		from, to := max(s.FromS, f.at.Seconds())+0.06*s.PlannedS, s.FromS+s.PlannedS
+		switch {
+		case !slices.Contains(s.GPUs, f.gpu) || from > latest:
+			return false
+		case f.shows == inArithmetic:
+			return (s.Name == "stress.burn" || s.Name == "stress.units") && to-from >= 45
+		}
+		return f.shows == inTheBurn && mainBurn(r, s) && to-from >= 45
+	})
+}
+
+// mainBurn reports whether a step is a burn that follows the opening one, and has the GPU to itself.
+func mainBurn(r *report.Report, s report.Step) bool {
+	return s.Name == "stress.burn" && slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Name == "burn.rate" && c.AtS <= s.FromS }) &&
+		!slices.ContainsFunc(r.Steps, func(o report.Step) bool { return o.Name == "stress.cpu" && o.FromS <= s.FromS+1 })
+}
+
+// allowed returns the verdicts that a GPU may have.
+func (c trial) allowed(gpu int, r *report.Report) []report.Verdict {
+	has := func(e effect, due bool) bool {
+		return slices.ContainsFunc(c.faults, func(f drawnFault) bool { return f.gpu == gpu && f.effect == e && (!due || c.due(f, r)) })
+	}
+	othersPass := !slices.ContainsFunc(r.GPUs, func(o report.GPU) bool { return o.Index != gpu && o.Verdict != report.Pass })
+	bad, blocked := has(faulty, true) || has(faultyLink, true) && othersPass, has(untestable, false)
+	var verdicts []report.Verdict
+	if has(faulty, false) || has(faultyLink, false) {
+		verdicts = append(verdicts, report.Fail)
+	}
+	if blocked || !bad && r.Cause != event.Completed {
+		verdicts = append(verdicts, report.Error)
+	}
+	if !bad && !has(untestable, true) && r.Cause == event.Completed {
+		verdicts = append(verdicts, report.Pass)
+	}
+	return verdicts
+}
+
+// Faults come at any time, and runs end at any time. No fault that had shown a minute
+// earlier is missing, no healthy part fails, and every run ends.
 func TestRandomNodes(t *testing.T) {
 	if testing.Short() {
 		_ = flag.Set("rapid.checks", "4")
 	}
+	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		count := rapid.SampledFrom([]int{2, 3, 1, 4, 2, 5, 8}).Draw(t, "GPUs")
-		profile := fmt.Sprintf("%sx%d", rapid.SampledFrom(sim.Profiles()).Draw(t, "model"), count)
-		if profile[:4] == "gb10" { // whose memory is the host's, so there is one to a node
-			profile, count = "gb10x1", 1
-		}
-		duration := rapid.SampledFrom([]time.Duration{20, 30, 45, 120, 600, 3600, 86400}).Draw(t, "seconds") * time.Second
-
-		var faults []string
-		effects := make([][]effect, count)
-		for range rapid.IntRange(0, 4).Draw(t, "faults") {
-			gpu := rapid.IntRange(0, count-1).Draw(t, "gpu")
-			f := drawFault(t, count, gpu)
-			at := time.Duration(float64(duration) * f.lateness * float64(rapid.IntRange(0, 20).Draw(t, "when")) / 20)
-			spec := fmt.Sprintf("%s,gpu=%d,at=%dms", f.spec, gpu, at.Milliseconds())
-			if strings.HasPrefix(spec, "peer-corrupt") && strings.Contains(fmt.Sprint(faults), "peer-corrupt") {
-				continue // two bad senders look like one bad receiver
-			}
-			if _, err := sim.New(profile, []string{spec}, os.LookupEnv); err == nil { // else the node lacks that part
-				faults, effects[gpu] = append(faults, spec), append(effects[gpu], f.effect)
-			}
-		}
-
-		r := simulate(t, profile, faults, "burnin", "duration="+duration.String())
-		if took := r.Ended.Sub(r.Started); len(r.GPUs) != count || took > duration+duration/20+3*time.Minute {
-			t.Fatalf("%s %v: %d GPUs after %v of %v", profile, faults, len(r.GPUs), took, duration)
+		c := drawTrial(t)
+		r := c.run(t, dir)
+		if took := r.Ended.Sub(r.Started); len(r.GPUs) != c.count || took > c.duration+c.duration/20+3*time.Minute {
+			t.Fatalf("%v: %d GPUs after %v", c, len(r.GPUs), took)
 		}
 		for i, g := range r.GPUs {
-			allowed := []report.Verdict{report.Pass}
-			bad, blocked, link := slices.Contains(effects[i], faulty), slices.Contains(effects[i], untestable), slices.Contains(effects[i], faultyLink)
-			if link && !bad && slices.ContainsFunc(r.GPUs, func(o report.GPU) bool { return o.Index != i && o.Verdict != report.Pass }) {
-				continue
+			if allowed := c.allowed(i, r); !slices.Contains(allowed, g.Verdict) || g.Verdict == report.Pass && !g.LoadVerified {
+				t.Fatalf("%v: GPU %d is %s, want %v\n%s", c, i, g.Verdict, allowed, r.Summary())
 			}
-			switch bad = bad || link; {
-			case bad && blocked:
-				allowed = []report.Verdict{report.Fail, report.Error}
-			case bad:
-				allowed = []report.Verdict{report.Fail}
-			case blocked:
-				allowed = []report.Verdict{report.Error}
-			}
-			if !slices.Contains(allowed, g.Verdict) || g.Verdict == report.Pass && !g.LoadVerified {
-				t.Fatalf("%s %v for %v: GPU %d is %s, want %v\n%s", profile, faults, duration, i, g.Verdict, allowed, r.Summary())
+		}
+		for _, p := range r.Parts {
+			if p.Kind != event.KindGPU && p.Verdict == report.Fail {
+				t.Fatalf("%v: %s fails\n%s", c, p.ID, r.Summary())
 			}
 		}
 	})

@@ -14,6 +14,8 @@ import (
 	"gpush/internal/sim"
 )
 
+func noEnv(string) (string, bool) { return "", false }
+
 type fataler interface{ Fatal(...any) }
 
 // simulate runs a shipped recipe, given with its parameters, or else a script.
@@ -102,7 +104,7 @@ func TestRunsRepeatExactly(t *testing.T) {
 func TestAWeekStaysSmall(t *testing.T) {
 	r := simulate(t, "h100x2", []string{"thermal:at=3d,for=1h"}, "burnin", "duration=7d")
 	data, _ := r.JSON()
-	if days := r.Ended.Sub(r.Started).Hours() / 24; r.Verdict != report.Pass || days < 6.99 || days > 7.01 || len(data) > 200_000 {
+	if days := r.Ended.Sub(r.Started).Hours() / 24; r.GPUs[1].Verdict != report.Pass || days < 6.99 || days > 7.01 || len(data) > 200_000 {
 		t.Errorf("%s after %.2f days, in %d bytes", r.Reason, days, len(data))
 	}
 	if !slices.ContainsFunc(r.Series[0].Lines, func(l report.Line) bool {
@@ -134,6 +136,20 @@ func TestAMemoryTestOfLittleMemorySaysSo(t *testing.T) {
 	} {
 		if summary := simulate(t, "h100x1", strings.Fields(faults), "stress.memory(1)").Summary(); !strings.Contains(summary, want) {
 			t.Errorf("want %q:\n%s", want, summary)
+		}
+	}
+}
+
+// The simulator does not look ahead: a fault that is yet to come changes nothing.
+func TestALaterFaultChangesNothingBeforeIt(t *testing.T) {
+	const script = `record("batches", stress.burn("1h", devices = [0])[0].batches)`
+	want := simulate(t, "h100x2", nil, script).Records[0].Value
+	for _, kind := range sim.FaultKinds() {
+		if kind == "missing" || kind == "vfio" || kind == "old-xid" { // which are so from the start
+			continue
+		}
+		if got := simulate(t, "h100x2", []string{kind + ":at=100h"}, script).Records[0].Value; got != want {
+			t.Errorf("with %s at hour 100, the first hour has %v batches, want %v", kind, got, want)
 		}
 	}
 }

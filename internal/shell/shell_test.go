@@ -131,7 +131,7 @@ func TestRun(t *testing.T) {
 func TestEndings(t *testing.T) {
 	files{
 		"exit.star":    "load('lib.star', 'x')",
-		"lib.star":     "attempt(exit, 7)\nprint('caught')",
+		"lib.star":     "attempt(exit, 7)\nx = print('caught')",
 		"driver.star":  "check('a', True, gpu = 0)",
 		"recurse.star": "def f():\n    f()\nf()",
 		"loop.star":    "def spin():\n    while True:\n        pass\nwhile True:\n    attempt(spin)",

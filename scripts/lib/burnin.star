@@ -4,7 +4,7 @@ load("changes.star", "conclude")
 load("health.star", "inspect")
 load("limits.star", "LIMITS")
 load("links.star", "host_copies", "memory_bandwidth", "peer_copies")
-load("load.star", "burn", "load_everything", "pulse", "test_library", "test_memory", "test_precisions", "test_units")
+load("load.star", "brief_burn", "burn", "load_everything", "pulse", "test_library", "test_memory", "test_precisions", "test_units")
 
 PARAMETERS = {
     "duration": (10 * time.minute, "of the whole run, at least 20s"),
@@ -29,8 +29,11 @@ def burnin(**parameters):
     again = took < p.duration / 8
     if again:
         end -= took
-    if p.duration >= 10 * time.minute:
-        end -= 5 * time.second
+
+    # A long run ends with a short burn, in case a GPU has slowed since the main one.
+    closing = 30 * time.second if p.duration >= 10 * time.minute else None
+    if closing:
+        end -= closing
 
     def part(pct, least):
         return max((end - time.now()) / 100 * pct, least * time.second)
@@ -53,8 +56,8 @@ def burnin(**parameters):
     load_everything(node, part(100, 1))
     if again:
         _bandwidth(node)
-    if p.duration >= 10 * time.minute:  # so that nothing which began in the last phases goes unseen
-        burn(node, 5 * time.second)
+    if closing:
+        brief_burn(node, closing)
 
     # 5. ECC, link errors, Xids and slowdowns were judged as they came. What are the totals, and the state now?
     conclude(node)

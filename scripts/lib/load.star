@@ -59,34 +59,38 @@ def test_library(node, duration, devices):
                     check("burn.main_path", False, warn = True, gpu = r.gpu, detail = detail, action = "install cuBLAS, or set CUDA_HOME, and test again")
                     devices.remove(r.gpu)
 
-def _check_rate(node, results, r):
-    """Judges a burn's slowest stretch by the floor."""
-    floor = node.p.min_tflops if node.p.min_tflops != None else burn_floor(r)
-    detail = fmt("{} on {}, {} SMs, mean {:.1f}", r.precision, r.kernel, r.sms_seen, r.tflops)
-
-    # If no such card has confirmed the floor, and no like GPU here reaches it, the floor may be what is wrong.
-    doubtful = node.p.min_tflops == None and not r.floor_confirmed and max(like_rates(results, r, "worst_tflops") + [r.worst_tflops]) < (floor or 0)
-    action = "this floor is an estimate: set min_tflops to make it a failure; " + SLOW if doubtful else SLOW
-    check_floor("burn.rate", r.worst_tflops, floor, "TFLOP/s", r.gpu, action, detail = detail, warn = doubtful)
-
-_OPENING = 45 * time.second
+_BRIEF = 45 * time.second
 
 def burn(node, duration):
     """Holds full power, judges the rate that was sustained and returns the results."""
     if duration > 2 * time.minute:
         # A GPU that is slow from the start is named now, not hours later. One that slows down is caught by the watch.
-        burn(node, _OPENING)
-        duration -= _OPENING
+        brief_burn(node, _BRIEF)
+        duration -= _BRIEF
+    return _burn(node, duration, "worst_tflops")
+
+def brief_burn(node, duration):
+    """Is burn, judged by the median rate, so that a few slow seconds do not outweigh the rest."""
+    return _burn(node, duration, "median_tflops")
+
+def _burn(node, duration, field):
     results = absorb(node, stress.burn(duration, devices = node.gpus)) if node.gpus else []
     for r in results:
-        _check_rate(node, results, r)
+        rate = getattr(r, field)
+        floor = node.p.min_tflops if node.p.min_tflops != None else burn_floor(r)
+        detail = fmt("{} on {}, {} SMs, mean {:.1f}", r.precision, r.kernel, r.sms_seen, r.tflops)
+
+        # If no such card has confirmed the floor, and no like GPU here reaches it, the floor may be what is wrong.
+        doubtful = node.p.min_tflops == None and not r.floor_confirmed and max(like_rates(results, r, field) + [rate]) < (floor or 0)
+        action = "this floor is an estimate: set min_tflops to make it a failure; " + SLOW if doubtful else SLOW
+        check_floor("burn.rate", rate, floor, "TFLOP/s", r.gpu, action, detail = detail, warn = doubtful)
         if r.power_w != None and r.power_limit_w != None:
             floor = r.power_limit_w * node.p.min_power_pct / 100
             action = "look for what held it back: locked clocks, heat or the power brake"
             check.at_least("burn.power", round(r.power_w, 1), round(floor, 1), warn = True, unit = "W", gpu = r.gpu, action = action)
         else:
             record("burn.power", r.power_w, unit = "W", gpu = r.gpu)
-    check_among_like(node, "burn.like_gpus", results, "worst_tflops")
+    check_among_like(node, "burn.like_gpus", results, field)
     return results
 
 def load_everything(node, duration):

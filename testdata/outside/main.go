@@ -13,7 +13,7 @@ import (
 
 func main() {
 	ctx := context.Background()
-	site := builtins.Module{Name: "site", Members: []builtins.Decl{{Sig: "length", Impl: builtins.Const("100ms")}}}
+	site := builtins.Module{Name: "site", Members: []builtins.Decl{{Sig: "length", Impl: builtins.Const("500ms")}}}
 
 	r, err := gpush.Run(ctx, gpush.Options{Code: "stress.burn(site.length)", Modules: []builtins.Module{site}, Sim: "h100x2", Faults: []string{"sm-wrong:gpu=1"}})
 	if err != nil {

@@ -60,3 +60,10 @@ assert.eq(emitted(), [])
 check.at_least("a", 1, 2, warm = True) ### "check.at_least: unknown keyword warm \\(did you mean warn\\?\\)"
 ---
 check.atleast("a", 1, 2) ### "check has no .atleast \\(did you mean at_least\\?\\)"
+---
+assert.eq(check.blame([("a", "c"), ("b", "c")]), ["c", "c"])
+assert.fails(lambda: check.blame([()]), "empty group")
+assert.fails(lambda: check("a", True, part = " "), "a name of 1 to 100")
+assert.fails(lambda: check("a", True, part = 3), "want a Device")
+assert.fails(lambda: gpu.watch(max_nvlink_error = 1), "did you mean max_nvlink_errors")
+assert.fails(lambda: gpu.watch(max_slowdown_pct = -1), "0 or more")

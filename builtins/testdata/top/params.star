@@ -69,3 +69,10 @@ assert.fails(lambda: resolve(sizes = "1G,x"), "not a size")
 assert.fails(lambda: resolve_params({"a": (1, 2)}, {}), "want a default, .default, doc.")
 assert.fails(lambda: resolve_params({"a": (1, "", "integer")}, {}), "unknown type")
 assert.fails(lambda: resolve_params({"a": {}}, {}), "default of type dict")
+---
+spec = {"n": (None, "", "int", (1, 6)), "wait": ("5s", "", "duration", ("1s", None)), "codes": ([], "", "list of int", (None, 9))}
+assert.eq(resolve_params(spec, {"n": "6", "codes": "9"}).n, 6)
+assert.fails(lambda: resolve_params(spec, {"n": 0}), "got 0, want 1 to 6")
+assert.fails(lambda: resolve_params(spec, {"wait": "10ms"}), "want 1s or more")
+assert.fails(lambda: resolve_params(spec, {"codes": [1, 10]}), "got 10, want at most 9")
+assert.fails(lambda: resolve_params({"n": (1, "", "int", (1,))}, {}), "least, most")

@@ -79,3 +79,23 @@ for i in []:
     if i:
         pass
 	print(i) ### "mixes tabs and spaces"
+---
+x = []
+x.extend(range(1 << 33)) ### "over the limit"
+---
+x, many = [], range(1 << 33)
+x += many ### "over the limit"
+---
+many = range(1 << 33)
+x = sorted(many, reverse = True) ### "over the limit"
+---
+x = [i for i in range(1 << 33)] ### "over the limit"
+---
+print(*range(1 << 33)) ### "over the limit"
+---
+x, n = [1], 2
+x += range(n)
+n += 1 << 33
+assert.eq((x, n, zip(x, range(1 << 33))[2]), ([1, 0, 1], 8589934594, (1, 2)))
+---
+load("@gpush//soak.star", "soak") ### "name soak not found"
