@@ -46,7 +46,7 @@ func newConsole(t testing.TB, hw node.Hardware, out io.Writer) *console {
 func (c *console) Emit(e event.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e.Check != nil {
+	if e.Check != nil && e.Check.Status != event.Pass && e.Check.Status != event.Skip {
 		c.checks = append(c.checks, *e.Check)
 	}
 }

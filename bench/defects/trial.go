@@ -68,7 +68,7 @@ func (b bench) run(j job, a attempt, seed uint64, batch, limit time.Duration) (o
 	defer stop()
 	b.attempt, b.stop = a, stop
 	var began time.Time
-	session := b.rig.NewSession(ctx, workload.Job{GPU: b.gpu, Seed: seed, Pace: workload.Pace{Batch: batch}, HostBudget: math.MaxUint64}, func(beat workload.Beat) {
+	session := b.rig.NewSession(ctx, workload.Setup{GPU: b.gpu, Seed: seed, Pace: workload.Pace{Batch: batch}, HostBudget: math.MaxUint64}, func(beat workload.Beat) {
 		if o.Wrong == 0 {
 			b.mu.Lock()
 			o.trips = b.trips

@@ -24,9 +24,9 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 	started := c.Now()
 	f := &follower{step: s, result: &o.Result, subject: newResult(o.group), sampled: started, planted: isPlanted(spec)}
 	f.subject.judged = o.judged
-	order := worker.Order{Job: s.job, Patience: hostPatience, Stop: s.Stop, OnBeat: func(b workload.Beat) { f.onBeat(ctx, b) }}
+	options := worker.Options{Setup: s.setup, Patience: hostPatience, Stop: s.Stop, OnBeat: func(b workload.Beat) { f.onBeat(ctx, b) }}
 	if g != nil {
-		order.GPU, order.CPUs, order.Patience = g.UUID, s.cpus[g.PCI], patience
+		options.GPU, options.CPUs, options.Patience = g.UUID, s.cpus[g.PCI], patience
 	}
 
 	job, abort := context.WithCancelCause(ctx)
@@ -35,7 +35,7 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 	var err error
 	var took time.Duration
 	done := clock.Start(c, func() {
-		figures, err = worker.Run(job, w, spec, order)
+		figures, err = worker.Run(job, w, spec, options)
 		took = c.Now().Sub(started)
 	})
 	for g != nil && errors.Is(c.Wait(ctx, done, f.interval()), clock.ErrTimeout) {
@@ -150,7 +150,7 @@ func (f *follower) noteFirstError() {
 // interval varies a little, or the samples of a pulse could all fall in one phase of it.
 func (f *follower) interval() time.Duration {
 	_, share := math.Modf(float64(f.result.Samples) * math.Phi)
-	return time.Duration(float64(f.step.job.Pace.Sample) * (1 - share/4))
+	return time.Duration(float64(f.step.setup.Pace.Sample) * (1 - share/4))
 }
 
 func (f *follower) sample(ctx context.Context, final bool) {

@@ -204,7 +204,7 @@ func (n *Node) askCUDA(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	defer w.Kill()
-	return worker.Run(ctx, w, workload.List{}, worker.Order{Patience: worker.Patience})
+	return worker.Run(ctx, w, workload.List{}, worker.Options{Patience: worker.Patience})
 }
 
 // chosen applies --gpus.

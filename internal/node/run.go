@@ -77,7 +77,7 @@ func Run[R any](ctx context.Context, n *Node, p Plan, tasks []Task[R]) ([]Outcom
 	if p.InTurn || p.InStep {
 		r.probe(ctx, gpusOf(r.parts))
 	}
-	r.job.Epoch = n.Clock.Now().Add(setUpTime)
+	r.setup.Epoch = n.Clock.Now().Add(setUpTime)
 	for _, round := range Rounds(groups) {
 		size := len(round)
 		if p.InTurn {

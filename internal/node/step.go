@@ -70,7 +70,7 @@ type step struct {
 	parts   []Part
 	started time.Time
 	event   event.Step
-	job     workload.Job
+	setup   workload.Setup
 	cpus    map[string][]int // by PCI address
 
 	worker   *worker.Worker // see sharedWorker
@@ -92,10 +92,10 @@ func (n *Node) begin(ctx context.Context, p Plan, parts []Part) *step {
 	}
 	n.Emit(event.Event{Step: new(s.event)})
 
-	s.job = workload.Job{Pace: n.Pace(p.Duration), Seed: p.Seed}
+	s.setup = workload.Setup{Pace: n.Pace(p.Duration), Seed: p.Seed}
 	if m, err := n.Host.Memory(); err == nil {
 		// Filling the memory that a GPU shares with the host would wedge the host.
-		s.job.HostBudget = m.AvailableBytes - min(max(m.AvailableBytes/10, 4<<30), m.AvailableBytes/2)
+		s.setup.HostBudget = m.AvailableBytes - min(max(m.AvailableBytes/10, 4<<30), m.AvailableBytes/2)
 	}
 	if p.Local {
 		devices, _ := clock.Call(ctx, n.Clock, readDeadline, func() ([]host.PCIDevice, error) { return n.Host.PCIDevices() })

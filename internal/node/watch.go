@@ -154,7 +154,7 @@ func (s *step) watch(ctx context.Context) (finish func()) {
 	running, stop := context.WithCancel(ctx)
 	done := clock.Start(n.Clock, func() {
 		clock.Each(n.Clock, gpus, func(_ int, g *GPU) {
-			for more := true; more; more = clock.Sleep(running, n.Clock, min(s.job.Pace.Sample, health.MaxLookGap)) == nil {
+			for more := true; more; more = clock.Sleep(running, n.Clock, min(s.setup.Pace.Sample, health.MaxLookGap)) == nil {
 				g.look(looking, false)
 			}
 			g.look(looking, true)

@@ -14,7 +14,7 @@ type request struct {
 	ID       int
 	Workload string          `json:",omitempty"`
 	Spec     json.RawMessage `json:",omitempty"`
-	Job      workload.Job
+	Setup    workload.Setup
 }
 
 // A reply is a beat of job ID or, with a Result, its end.

@@ -47,7 +47,7 @@ func (s *Server) Handle(line []byte) error {
 }
 
 func (s *Server) run(ctx context.Context, req request) {
-	session := s.runtime.NewSession(ctx, req.Job, func(b workload.Beat) { s.send(reply{ID: req.ID, Beat: b}) })
+	session := s.runtime.NewSession(ctx, req.Setup, func(b workload.Beat) { s.send(reply{ID: req.ID, Beat: b}) })
 	result, err := workload.Run(session, req.Workload, req.Spec)
 	end := reply{ID: req.ID, Beat: session.Last(), Result: result}
 	if err != nil {

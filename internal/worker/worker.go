@@ -150,9 +150,9 @@ func (w *Worker) send(r request) {
 	w.process.Send(line)
 }
 
-// An Order says where a job runs and how it is supervised.
-type Order struct {
-	workload.Job
+// Options say where a job runs and how it is supervised.
+type Options struct {
+	workload.Setup
 	Patience time.Duration
 	// Stop, when done, asks for an orderly early end. It may be nil.
 	Stop context.Context
@@ -163,13 +163,13 @@ type Order struct {
 // Run runs spec on w until it ends or ctx aborts it. The result holds what the
 // worker handed in, if anything. The error is a *workload.Failure, ErrHung, or
 // the cause of ctx.
-func Run[R any](ctx context.Context, w *Worker, spec workload.Spec[R], o Order) (R, error) {
+func Run[R any](ctx context.Context, w *Worker, spec workload.Spec[R], o Options) (R, error) {
 	var result R
 	encoded, err := json.Marshal(spec)
 	if err != nil {
 		return result, err
 	}
-	end, err := w.run(ctx, request{Workload: spec.Name(), Spec: encoded, Job: o.Job}, o)
+	end, err := w.run(ctx, request{Workload: spec.Name(), Spec: encoded, Setup: o.Setup}, o)
 	if err != nil {
 		return result, err
 	}
@@ -187,7 +187,7 @@ func Run[R any](ctx context.Context, w *Worker, spec workload.Spec[R], o Order) 
 	return result, end.Failure
 }
 
-func (w *Worker) run(ctx context.Context, req request, o Order) (*reply, error) {
+func (w *Worker) run(ctx context.Context, req request, o Options) (*reply, error) {
 	j := &job{onBeat: o.OnBeat, done: make(chan struct{})}
 	w.mu.Lock()
 	if w.dead != nil {

@@ -16,7 +16,7 @@ func onGPU[R any](t *testing.T, runtime *Runtime, seed uint64, spec Spec[R]) (r 
 	if err != nil {
 		t.Skip(err)
 	}
-	s := runtime.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: seed}, func(Beat) {})
+	s := runtime.NewSession(t.Context(), Setup{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: seed}, func(Beat) {})
 	defer s.release() //nolint:errcheck // the run's own error says more
 	if err := spec.Run(s, &r); err != nil && Classify(err).Blame == Unsupported {
 		t.Skip(err)
@@ -101,7 +101,7 @@ func TestGPUSamples(t *testing.T) {
 		}
 	}
 	for _, test := range tests {
-		s := runtime.NewSession(t.Context(), Job{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: 11}, func(Beat) {})
+		s := runtime.NewSession(t.Context(), Setup{GPU: devices[0].UUID(), Pace: RealPace(0), Seed: 11}, func(Beat) {})
 		l := newSMLoad(s.open(s.GPU), test, nil, newSMFaults(), 0, "")
 		for range 1500 {
 			l.args.FirstTrip += 16 // to the next range

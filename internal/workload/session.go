@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// A Job says where a workload runs.
-type Job struct {
+// A Setup says where a workload runs.
+type Setup struct {
 	GPU  string // its UUID
 	Pace Pace
 	// Seed decides the data that the workload makes.
@@ -30,7 +30,7 @@ type Job struct {
 
 // A Session is one run of a workload. It releases all that the workload made.
 type Session struct {
-	Job
+	Setup
 	runtime *Runtime
 	stop    context.Context
 	cancel  context.CancelFunc
@@ -45,8 +45,8 @@ type Session struct {
 
 // NewSession returns a session that calls report as work completes, and ends
 // its workload early once stop is done.
-func (r *Runtime) NewSession(stop context.Context, job Job, report func(Beat)) *Session {
-	s := &Session{Job: job, runtime: r, started: r.Clock.Now(), report: report, places: map[string]string{}}
+func (r *Runtime) NewSession(stop context.Context, setup Setup, report func(Beat)) *Session {
+	s := &Session{Setup: setup, runtime: r, started: r.Clock.Now(), report: report, places: map[string]string{}}
 	s.stop, s.cancel = context.WithCancel(stop)
 	return s
 }
