@@ -33,7 +33,7 @@ type Options struct {
 	Params  []string          // the recipe's parameters, each as name=value
 	Modules []builtins.Module // builtins of your own
 
-	Sim    string   // a simulated node, such as "h100x8"; empty for this machine
+	Sim    string   // a simulated node, such as "h100x8", or a file to replay; empty for this machine
 	Faults []string // of the simulated node
 	GPUs   []string // nil for all
 	Seed   *uint64  // nil for a new one, or 1 on the simulator
@@ -56,7 +56,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	}
 	c := run.Config{Args: o.Params, Extra: o.Modules, GPUs: o.GPUs, Strict: o.Strict, FailFast: o.FailFast, Timeout: o.Timeout}
 	c.Report.Paths, c.Report.Stdout, c.Report.Stderr = o.Reports, cmp.Or(o.Stdout, io.Discard), cmp.Or(o.Stderr, io.Discard)
-	c.Report.Start.Version, c.Report.Start.Simulated = "library", o.Sim != ""
+	c.Report.Start.Version = "library"
 	switch {
 	case o.Seed != nil && *o.Seed > node.MaxSeed:
 		return nil, fmt.Errorf("gpush: got the seed %d, want at most %d", *o.Seed, uint64(node.MaxSeed))

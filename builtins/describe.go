@@ -9,6 +9,7 @@ import (
 
 	"gpush/builtins/internal/bind"
 	"gpush/builtins/internal/general"
+	"gpush/internal/textfile"
 )
 
 // What a shell, a linter or a page of help needs to know of the builtins.
@@ -80,4 +81,4 @@ func Entry(name string, width int, text string) string { return bind.Entry(name,
 func Dir(script string) string { return bind.Dir(script) }
 
 // ReadText reads UTF-8, or UTF-16 with a byte-order mark, of up to limit bytes.
-func ReadText(r io.Reader, limit int) (string, error) { return general.ReadText(r, limit) }
+func ReadText(r io.Reader, limit int) (string, error) { return textfile.Read(r, limit) }

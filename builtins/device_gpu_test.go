@@ -16,7 +16,7 @@ func realHardware(t testing.TB) node.Hardware {
 	if _, err := cudart.Open(); err != nil {
 		t.Skip(err)
 	}
-	return node.Hardware{Clock: clock.Real{}, Host: host.New("/"), NVML: telemetry.Open, CUDA: cudart.Open, LookupEnv: os.LookupEnv}
+	return node.Hardware{Clock: clock.Real{}, Host: host.NewMachine("/"), NVML: telemetry.Open, CUDA: cudart.Open, LookupEnv: os.LookupEnv}
 }
 
 // TestGPUConformance needs cuBLAS, cuSOLVER and NVRTC.

@@ -90,7 +90,7 @@ func stubHardware(t testing.TB) node.Hardware {
 	t.Setenv("STUB_CUDA_GPUS", "2")
 	path := stub.Build(t)
 	return node.Hardware{
-		Clock: clock.Real{}, Host: host.New("/"), LookupEnv: func(string) (string, bool) { return "", false },
+		Clock: clock.Real{}, Host: host.NewMachine("/"), LookupEnv: func(string) (string, bool) { return "", false },
 		NVML: func() (telemetry.Library, error) { return stubNVML{}, nil },
 		CUDA: func() (cudart.Driver, error) { return cudart.OpenLibrary(path) },
 	}

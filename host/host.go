@@ -21,6 +21,17 @@ type Reader interface {
 	InfiniBand() ([]InfiniBandPort, error)
 }
 
+// A Machine is a Reader that can also tell of its memory modules, PCIe links and processes.
+type Machine interface {
+	Reader
+	// DIMMs lists the memory modules that the kernel's EDAC driver watches. Without one it is an error.
+	DIMMs() ([]DIMM, error)
+	// PCIePath returns the device at an address and then each port above it, up to the root port.
+	PCIePath(pci string) ([]PCIeHop, error)
+	// Owner says whose a process is, as far as this one may know.
+	Owner(pid int) Owner
+}
+
 // Info describes the host.
 type Info struct {
 	Name      string   `json:"name"`
@@ -32,6 +43,14 @@ type Info struct {
 	Cores     int      `json:"cores"` // logical, online
 	NUMANodes *int     `json:"numa_nodes"`
 	UptimeS   *float64 `json:"uptime_s"`
+	// These come from the firmware's DMI tables. Only root may read the serial number.
+	Vendor   *string `json:"vendor"`
+	Product  *string `json:"product"`
+	Serial   *string `json:"serial"`
+	BIOS     *string `json:"bios"`
+	BIOSDate *string `json:"bios_date"`
+	// IOMMU is "off", "passthrough", or "translating" if it translates any device's addresses.
+	IOMMU *string `json:"iommu"`
 }
 
 // CPUStat is the seconds that one core has spent in each state since boot.
@@ -109,4 +128,50 @@ type InfiniBandPort struct {
 	Errors     *uint64  `json:"errors"`
 	LinkDowned *uint64  `json:"link_downed"`
 	Part       string   `json:"part"` // the adapter's name in checks and reports
+	// PhysicalState is "linkup", "polling" (no answer from the other end), "disabled"...
+	PhysicalState *string `json:"physical_state"`
+	// SubnetManager is the LID of the port's subnet manager. Ports that differ in it are on different fabrics.
+	SubnetManager *string `json:"subnet_manager"`
+	// The rest describe the adapter. Board is the id of its exact model, which decides the firmware that it takes.
+	PCI      *string `json:"pci"`
+	NUMANode *int    `json:"numa_node"`
+	GUID     *string `json:"guid"`
+	Firmware *string `json:"firmware"`
+	Model    *string `json:"model"`
+	Board    *string `json:"board"`
+	// VirtualFunction says that it is an SR-IOV share of another adapter.
+	VirtualFunction bool `json:"virtual_function"`
+}
+
+// Active reports whether the port carries traffic.
+func (p InfiniBandPort) Active() bool {
+	return p.State != nil && (*p.State == "active" || *p.State == "active_defer")
+}
+
+// A DIMM is a memory module, or one rank of it, with its errors since boot.
+type DIMM struct {
+	Part          string  `json:"part"`  // its name in checks and reports: "mc0-dimm3"
+	Label         *string `json:"label"` // of its slot
+	SizeBytes     *uint64 `json:"size_bytes"`
+	Correctable   *uint64 `json:"correctable"`
+	Uncorrectable *uint64 `json:"uncorrectable"`
+}
+
+// A PCIeHop is one end of a PCIe link. A path's first two hops are the ends of one link, its next two of another, and so on.
+type PCIeHop struct {
+	PCI      string `json:"pci"`
+	Gen      *int   `json:"gen"`
+	Width    *int   `json:"width"`
+	MaxGen   *int   `json:"max_gen"`
+	MaxWidth *int   `json:"max_width"`
+	// Its AER errors since boot; nil where the firmware keeps them to itself.
+	Correctable *uint64 `json:"correctable"`
+	Nonfatal    *uint64 `json:"nonfatal"`
+	Fatal       *uint64 `json:"fatal"`
+}
+
+// An Owner is the user and the job of a process.
+type Owner struct {
+	User     *string `json:"user"`
+	SlurmJob *string `json:"slurm_job"`
 }

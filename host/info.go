@@ -18,6 +18,9 @@ func (r *reader) Info() (Info, error) {
 		Cores:    cmp.Or(len(cpuList(attribute(r.root, "sys/devices/system/cpu/online"))), runtime.NumCPU()),
 		UptimeS:  leading(attribute(r.root, "proc/uptime")),
 	}
+	dmi := func(name string) *string { return nonempty(attribute(r.root, "sys/class/dmi/id", name)) }
+	info.Vendor, info.Product, info.Serial = dmi("sys_vendor"), dmi("product_name"), dmi("product_serial")
+	info.BIOS, info.BIOSDate, info.IOMMU = dmi("bios_version"), dmi("bios_date"), r.iommu()
 	if n := r.sockets(); n > 0 {
 		info.Sockets = &n
 	}
@@ -29,6 +32,27 @@ func (r *reader) Info() (Info, error) {
 		info.Name, err = os.Hostname()
 	}
 	return info, err
+}
+
+// iommu is nil where the kernel does not say, as before 4.14.
+func (r *reader) iommu() *string {
+	groups, err := os.ReadDir(r.path("sys/kernel/iommu_groups"))
+	if err != nil {
+		return nil
+	}
+	if len(groups) == 0 {
+		return new("off")
+	}
+	var mode *string
+	for _, g := range groups {
+		switch kind := attribute(r.root, "sys/kernel/iommu_groups", g.Name(), "type"); {
+		case strings.HasPrefix(kind, "DMA"):
+			return new("translating")
+		case kind == "identity":
+			mode = new("passthrough")
+		}
+	}
+	return mode
 }
 
 func cpuModel(cpuinfo string) *string {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -67,6 +68,9 @@ var (
 	// out "PCI:", GPUs leave out the function, and MIG adds the instance.
 	xidRecord = regexp.MustCompile(`^\d+,\d+,(\d{1,15}),[^;]*;.*?(NVRM: Xid|SXid) \((?:PCI:)?` +
 		`([[:xdigit:]]{4,8}):([[:xdigit:]]{2}:[[:xdigit:]]{2})(\.[0-7])?[^)]*\): (\d{1,9})\b[, ]*(.*)`)
+	// The driver may say this with no Xid, on one line or on three that the kernel keeps as one record.
+	fallenOff = regexp.MustCompile(`^\d+,\d+,(\d{1,15}),[^;]*;.*?NVRM: (The NVIDIA )?GPU (?:at )?` +
+		`([[:xdigit:]]{4,8}):([[:xdigit:]]{2}:[[:xdigit:]]{2})(\.[0-7])\b().*(fallen off the bus.*)`)
 	xidProcess = regexp.MustCompile(`^(?:pid=([^,]*),? *)?(?:name=[^,]*,? *)?`)
 	nonfatal   = regexp.MustCompile(`(?i)\bnon-?fatal\b|^Correctable\b`)
 )
@@ -76,7 +80,10 @@ func parseXids(log string, boot time.Time) []Xid {
 	for line := range strings.Lines(log) {
 		m := xidRecord.FindStringSubmatch(line)
 		if m == nil {
-			continue
+			if m = fallenOff.FindStringSubmatch(line); m == nil {
+				continue
+			}
+			m[6] = "79"
 		}
 		// The pattern admits only numbers that fit.
 		micros, _ := strconv.ParseInt(m[1], 10, 64)
@@ -87,15 +94,29 @@ func parseXids(log string, boot time.Time) []Xid {
 			PCI: fmt.Sprintf("%04x:%s.0", domain, strings.ToLower(m[4])), Message: strings.TrimSpace(m[7]),
 		}
 		header, text, _ := strings.Cut(line, ";")
-		x.Line = strings.TrimSpace(text)
+		x.Line = strings.TrimSpace(strings.ReplaceAll(text, `\x0a`, " "))
 		x.Sequence, _ = strconv.ParseUint(strings.Split(header, ",")[1], 10, 64)
 		process := xidProcess.FindStringSubmatch(x.Message)
 		x.PID, x.Nonfatal = natural(process[1]), nonfatal.MatchString(x.Message[len(process[0]):])
-		if !x.Switch || !mergeDetail(xids, &x) {
-			xids = append(xids, x)
+		if x.Switch && mergeDetail(xids, &x) || x.Code == 79 && repeats(xids, x) {
+			continue
 		}
+		xids = append(xids, x)
 	}
 	return xids
+}
+
+// repeats reports whether the same GPU had the same Xid in the last second.
+func repeats(earlier []Xid, x Xid) bool {
+	for _, e := range slices.Backward(earlier) {
+		if x.Time.Sub(e.Time) >= time.Second {
+			break
+		}
+		if e.PCI == x.PCI && e.Code == x.Code {
+			return true
+		}
+	}
+	return false
 }
 
 // mergeDetail reports whether an SXid only adds to an earlier one. A switch

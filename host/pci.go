@@ -69,8 +69,7 @@ func slot(device string) (gen, width *int) {
 	port := filepath.Dir(resolved)
 	portGen, portWidth := link(port, "max")
 	nowGen, nowWidth := link(device, "current")
-	const qemu, vmware = "0x1b36", "0x15ad"
-	if v := attribute(port, "vendor"); v == qemu || v == vmware || portGen == 0 || portWidth == 0 || portGen < nowGen || portWidth < nowWidth {
+	if emulated(port) || portGen == 0 || portWidth == 0 || portGen < nowGen || portWidth < nowWidth {
 		return nil, nil
 	}
 	return &portGen, &portWidth

@@ -22,7 +22,10 @@ type reader struct {
 }
 
 // New reads the machine whose /proc, /sys, /dev and /etc are under root, normally "/".
-func New(root string) Reader {
+func New(root string) Reader { return NewMachine(root) }
+
+// NewMachine is New, with the further readings of a Machine.
+func NewMachine(root string) Machine {
 	return &reader{root: root, openDevice: func(path string) error {
 		fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
 		if err != nil {

@@ -1,12 +1,12 @@
 """Accept or reject a node: health, bandwidth, memory, then verified full power.
 
 1. Inventory and health: every GPU is there, free, and clean by its counters
-   and the kernel log.
+   and the kernel log. So are the adapters, DIMMs and PCIe ports.
 2. Bandwidth of each GPU's memory, PCIe link and NVLinks.
 3. Pattern tests over nearly all memory, and fresh data through every unit of
    every SM, in every precision.
 4. The burn, for most of the run; then tensor cores, memory, PCIe and CPUs at
-   once; then the bandwidths again, hot.
+   once; then NVLink copies at full power, and the bandwidths again, hot.
 5. The totals of ECC, link errors, Xids and slowdowns, which are judged as they
    come, and the state at the end.
 

@@ -7,7 +7,12 @@ load("@gpush//lib/links.star", "host_copies", "memory_bandwidth")
 load("@gpush//lib/load.star", "brief_burn", "burn", "load_everything", "test_memory", "test_units")
 load("@gpush//lib/results.star", "absorb")
 
-p = params(duration = (8 * time.hour, "of the whole run"), cycles = (16, "how many times to go through the loads"), **LIMITS)
+p = params(
+    duration = (8 * time.hour, "of the whole run"),
+    cycles = (16, "how many times to go through the loads"),
+    check_host = (True, "also judge the adapters, DIMMs, CPUs and PCIe ports"),
+    **LIMITS
+)
 if p.cycles < 1:
     fail("cycles must be at least 1")
 

@@ -48,7 +48,7 @@ func rootCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
 		recipesCommand(),
-		reportCommand(), compareCommand(),
+		reportCommand(), compareCommand(), snapshotCommand(),
 		lintCommand(),
 		testCommand(),
 		versionCommand(),

@@ -29,7 +29,9 @@ func prompt(ctx context.Context, config run.Config) error {
 	config.Report.Interactive, config.Report.Quiet, config.Report.Start.Recipe = true, false, "<prompt>"
 	config.Script = func(ctx context.Context, env *builtins.Env, recorder *report.Recorder) error {
 		where := ""
-		if config.Report.Start.Simulated {
+		if config.Hardware.Replay != "" {
+			where = fmt.Sprintf(" on a REPLAY of %q", config.Hardware.Replay)
+		} else if config.Hardware.Simulated {
 			where = " on a SIMULATED node"
 		}
 		fmt.Fprintf(screen, "gpush %s%s. help() shows the way, Tab completes, Ctrl-D leaves.\n", version, where)

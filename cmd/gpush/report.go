@@ -53,7 +53,7 @@ func checkOutputs(paths []string, check func(string) error) (err error) {
 	return err
 }
 
-// A document is a report or a comparison.
+// A document is a report, a comparison or a snapshot.
 type document interface {
 	JSON() ([]byte, error)
 	Write(path string) error

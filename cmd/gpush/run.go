@@ -16,15 +16,15 @@ import (
 	"gpush/internal/report"
 	"gpush/internal/run"
 	"gpush/internal/shell"
-	"gpush/internal/sim"
 	"gpush/internal/units"
 )
 
 // runFlags are the flags of a run.
 type runFlags struct {
-	code, sim, timeout, seed string
-	gpus, reports, faults    []string
-	strict, quiet, failFast  bool
+	hardwareFlags
+	code, timeout, seed     string
+	gpus, reports           []string
+	strict, quiet, failFast bool
 }
 
 func runCommand() *cobra.Command {
@@ -56,11 +56,8 @@ Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
 	flags.StringArrayVar(&f.reports, "report", nil, "write a .json, .jsonl, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `DURATION`, with exit status 3")
 	flags.StringVar(&f.seed, "seed", "", "make the workloads' data from this `NUMBER`; by default a new one, or 1 on the simulator")
-	flags.StringVar(&f.sim, "sim", "", "use a simulated node: `MODELxCOUNT`, of "+strings.Join(sim.Profiles(), ", "))
-	flags.Lookup("sim").NoOptDefVal = sim.DefaultProfile
-	flags.StringArrayVar(&f.faults, "fault", nil, "give the simulated node a fault, `KIND[:key=value,...]` (repeatable)")
+	f.hardwareFlags.declare(cmd)
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings, failures and a last line fit to be a drain reason")
-	_ = cmd.RegisterFlagCompletionFunc("fault", cobra.FixedCompletions(sim.FaultKinds(), cobra.ShellCompDirectiveNoFileComp))
 
 	cmd.SetFlagErrorFunc(explainFlag)
 
@@ -132,11 +129,11 @@ func (f *runFlags) source(cmd *cobra.Command, args []string) (*shell.Source, []s
 	return src, args, err
 }
 
-// config reads the flags, and chooses between real and simulated hardware.
+// config reads the flags.
 func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
 	c.Strict, c.FailFast, c.Abandon = f.strict, f.failFast, os.Exit
 	c.Report.Paths, c.Report.Quiet, c.Report.Stdout, c.Report.Stderr = f.reports, f.quiet, cmd.OutOrStdout(), cmd.ErrOrStderr()
-	c.Report.Start.Version, c.Report.Start.Simulated = version, cmd.Flags().Changed("sim")
+	c.Report.Start.Version = version
 	if cmd.Flags().Changed("gpus") {
 		if c.GPUs = run.GPUList(strings.Join(f.gpus, ",")); len(c.GPUs) == 0 {
 			return c, errors.New("--gpus is empty: name at least one GPU, or leave it out")
@@ -150,17 +147,8 @@ func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
 			return c, errors.New("--timeout must be above 0")
 		}
 	}
-	switch {
-	case c.Report.Start.Simulated:
-		machine, err := sim.New(f.sim, f.faults, os.LookupEnv)
-		if err != nil {
-			return c, err
-		}
-		c.Hardware = machine.Hardware()
-	case len(f.faults) > 0:
-		return c, errors.New("--fault needs --sim: gpush never injects a fault into real hardware")
-	default:
-		c.Hardware = node.RealHardware()
+	if c.Hardware, err = f.hardware(cmd); err != nil {
+		return c, err
 	}
 	if cmd.Flags().Changed("seed") {
 		if c.Hardware.Seed, err = strconv.ParseUint(strings.TrimSpace(f.seed), 10, 64); err != nil || c.Hardware.Seed > node.MaxSeed {

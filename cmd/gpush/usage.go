@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,9 @@ func explainParameter(cmd *cobra.Command, err error) error {
 func explainRecipe(cmd *cobra.Command, word string, err error) error {
 	if model, _, _ := strings.Cut(word, "x"); slices.Contains(sim.Profiles(), model) {
 		return fmt.Errorf("a profile follows --sim with an equals sign: --sim=%s", word)
+	}
+	if extension := strings.ToLower(filepath.Ext(word)); extension == ".json" || extension == ".xml" {
+		return fmt.Errorf("a file to replay follows --sim with an equals sign: --sim=%s", word)
 	}
 	var commands []string
 	for _, c := range cmd.Commands() {

@@ -14,6 +14,8 @@ const (
 	Slow          = "check cooling, power and that no clocks are locked; if it stays slow, return the card"
 	NVLink        = Reset + "; if it stays down, reseat the card or its bridge"
 	Switches      = "reset all GPUs and NVSwitches, or reboot; if it recurs, return the baseboard"
+	Cable         = "reseat the adapter's cable and clean its ends; then try another cable and switch port, and last replace the adapter"
+	DIMM          = "replace the DIMM"
 )
 
 // Texts is the advice by name.
@@ -28,9 +30,11 @@ type Texts struct {
 	Slow          string `json:"slow"`
 	NVLink        string `json:"nvlink"`
 	Switches      string `json:"switches"`
+	Cable         string `json:"cable"`
+	DIMM          string `json:"dimm"`
 }
 
 // All returns every text.
 func All() Texts {
-	return Texts{Reset, ResetOrReturn, Reboot, Reseat, Return, Cooling, Power, Slow, NVLink, Switches}
+	return Texts{Reset, ResetOrReturn, Reboot, Reseat, Return, Cooling, Power, Slow, NVLink, Switches, Cable, DIMM}
 }

@@ -6,12 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
-	"text/tabwriter"
 
 	"gpush/cudart"
 	"gpush/internal/clock"
-	"gpush/internal/node"
 )
 
 // Versions are those of the driver and of the optional libraries; nil where one is absent.
@@ -89,93 +86,4 @@ func (d *Device) probe(ctx context.Context) error {
 		}
 		return nil
 	})
-}
-
-// Topology is how the run's GPUs are connected.
-type Topology struct {
-	GPUs  []Seat `json:"gpus"`
-	Pairs []Pair `json:"pairs"` // each GPU with every other one, in order
-}
-
-// A Seat is where a GPU is in the host.
-type Seat struct {
-	GPU       *node.GPU `json:"gpu"`
-	NUMANode  *int      `json:"numa_node"`
-	LocalCPUs []int     `json:"local_cpus"`
-}
-
-// A Pair is the way from one GPU to another.
-type Pair struct {
-	GPU        *node.GPU `json:"gpu"`
-	Peer       *node.GPU `json:"peer"`
-	PeerAccess *bool     `json:"peer_access"` // nil if CUDA cannot tell
-	Link       *string   `json:"link"`        // as nvidia-smi topo names it
-}
-
-// Topology makes no context.
-func (s *Set) Topology(ctx context.Context) (Topology, error) {
-	gpus, err := s.node.GPUs(ctx)
-	if err != nil {
-		return Topology{}, err
-	}
-	bus, _ := s.node.Host.PCIDevices() // without it the NUMA nodes are unknown
-	var t Topology
-	for _, g := range gpus {
-		seat := Seat{GPU: g}
-		for _, d := range bus {
-			if d.PCI == g.PCI {
-				seat.NUMANode, seat.LocalCPUs = d.NUMANode, d.LocalCPUs
-			}
-		}
-		t.GPUs = append(t.GPUs, seat)
-		for _, peer := range gpus {
-			if peer != g {
-				t.Pairs = append(t.Pairs, s.pair(ctx, g, peer))
-			}
-		}
-	}
-	return t, context.Cause(ctx)
-}
-
-func (s *Set) pair(ctx context.Context, g, peer *node.GPU) Pair {
-	p := Pair{GPU: g, Peer: peer}
-	if link, _ := g.Link(ctx, peer); link != "" {
-		p.Link = &link
-	}
-	if can, err := s.Device(g).CanAccessPeer(ctx, s.Device(peer)); err == nil {
-		p.PeerAccess = &can
-	}
-	return p
-}
-
-// Page writes the matrix of links.
-func (t Topology) Page() string {
-	var b strings.Builder
-	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	for _, seat := range t.GPUs {
-		fmt.Fprintf(w, "\t%v", seat.GPU)
-	}
-	fmt.Fprintln(w, "\tNUMA node")
-	pairs, note := t.Pairs, ""
-	for _, seat := range t.GPUs {
-		fmt.Fprint(w, seat.GPU)
-		for _, other := range t.GPUs {
-			cell := "-"
-			if other.GPU != seat.GPU {
-				cell = *cmp.Or(pairs[0].Link, new("n/a"))
-				if can := pairs[0].PeerAccess; can != nil && !*can {
-					cell, note = cell+"*", "* no peer access"
-				}
-				pairs = pairs[1:]
-			}
-			fmt.Fprint(w, "\t", cell)
-		}
-		if seat.NUMANode == nil {
-			fmt.Fprintln(w, "\tn/a")
-		} else {
-			fmt.Fprintf(w, "\t%d\n", *seat.NUMANode)
-		}
-	}
-	_ = w.Flush() // a Builder cannot fail
-	return b.String() + note
 }

@@ -46,6 +46,7 @@ func (discard) Emit(Event) {}
 type Start struct {
 	Version   string  `json:"version"`
 	Simulated bool    `json:"simulated"`
+	Replay    string  `json:"replay,omitempty"` // the file that a simulated run's readings came from
 	Host      string  `json:"host"`
 	Recipe    string  `json:"recipe"`
 	SHA256    string  `json:"sha256"`

@@ -59,7 +59,7 @@ type counters struct {
 	at                   time.Time // of the last reading
 	correctable, replays tally
 	places               []string // of the correctable errors
-	nvlinks              []uint64 // new errors, by link; nil if no link has a counter
+	nvlinks              nvlinkErrors
 }
 
 func (c *counters) add(now time.Time, before, after telemetry.Health) {
@@ -74,12 +74,7 @@ func (c *counters) add(now time.Time, before, after telemetry.Health) {
 	if n, ok := Growth(before.PCIe.Replays, after.PCIe.Replays); ok {
 		c.replays.add(c.at, now, float64(n), time.Hour)
 	}
-	for _, l := range after.NVLinks {
-		if n, ok := Growth(findLink(before.NVLinks, l.Link).Errors, l.Errors); ok {
-			c.nvlinks = append(c.nvlinks, make([]uint64, max(l.Link+1-len(c.nvlinks), 0))...)
-			c.nvlinks[l.Link] += n
-		}
-	}
+	c.nvlinks.add(c.at, now, before.NVLinks, after.NVLinks)
 }
 
 func (c *counters) checks(l Limits) (checks []event.Check) {
@@ -92,13 +87,6 @@ func (c *counters) checks(l Limits) (checks []event.Check) {
 	}
 	if c.replays.known {
 		checks = append(checks, c.replays.hourly("pcie.replays", "new replays", l.MaxPCIeReplaysPerHour, "", advice.Reseat))
-	}
-	if c.nvlinks != nil {
-		most, where := slices.Max(c.nvlinks), ""
-		if most > 0 {
-			where = fmt.Sprint("on link ", slices.Index(c.nvlinks, most))
-		}
-		checks = append(checks, few(atMost("nvlink.errors", "new errors", most, l.MaxNVLinkErrors, where, advice.Reseat)))
 	}
 	return checks
 }

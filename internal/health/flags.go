@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gpush/internal/advice"
@@ -35,6 +36,17 @@ func flags(h telemetry.Health) []event.Check {
 	flag("retired_pages.pending", h.RetiredPages.Pending, "a memory page waits to be retired", "reboot the node to retire it, and test again")
 	if action := h.RecoveryAction; action != nil {
 		flag("gpu.recovery_action", new(*action != "none"), "the driver asks for "+*action, recovery(*action))
+		if *action == "drain_p2p" { // the driver clears it by itself
+			checks[len(checks)-1].Status = event.Warn
+		}
+	}
+	if wrong, known := bitErrors(h.NVLinks); known {
+		flag("nvlink.ber", new(wrong != ""), wrong, advice.Reset+"; if it recurs, reseat the card or its cables")
+	}
+	if len(h.C2C.Links) > 0 {
+		down := slices.DeleteFunc(slices.Clone(h.C2C.Links), func(l telemetry.C2CLink) bool { return l.Up })
+		flag("c2c.up", new(len(down) > 0), fmt.Sprintf("%d of the %d C2C links to the CPU are down", len(down), len(h.C2C.Links)),
+			"power the node off and on; if they stay down, return the module")
 	}
 	if f := h.Fabric; f.Healthy != nil {
 		flag("fabric.health", new(!*f.Healthy), "the NVLink fabric reports: "+*cmp.Or(f.Status, new("a fault")),
@@ -57,8 +69,31 @@ func uncorrectable(ecc telemetry.ECC) string {
 }
 
 func recovery(action string) string {
-	if action == "node_reboot" {
+	switch action {
+	case "node_reboot":
 		return advice.Reboot
+	case "system_reboot":
+		return "reboot the whole system; in a virtual machine, its host too"
+	case "drain_p2p":
+		return "stop the work that copies between GPUs, and check again: the driver then says whether more is needed"
+	case "drain_and_reset":
+		return "let the running work finish, and then reset the GPU (nvidia-smi -r)"
+	case "recover_imex_domain":
+		return "stop the jobs that share memory between nodes, and restart nvidia-imex on every node of the NVLink domain"
+	case "bus_reset":
+		return "stop the GPU's work and reset its PCIe bus, or reboot"
 	}
 	return "stop the GPU's work and reset it (nvidia-smi -r)"
+}
+
+// wear judges how much memory the GPU has had to replace in its life.
+func wear(h telemetry.Health, l Limits) (checks []event.Check) {
+	if p := h.RetiredPages; p.Correctable != nil || p.Uncorrectable != nil {
+		pages := *cmp.Or(p.Correctable, new(uint64)) + *cmp.Or(p.Uncorrectable, new(uint64))
+		checks = append(checks, atMost("retired_pages.count", "pages", pages, l.MaxRetiredPages, "", advice.Return))
+	}
+	if rows := h.Remap.Uncorrectable; rows != nil {
+		checks = append(checks, atMost("remap.count", "rows", *rows, l.MaxUncorrectableRemaps, "", advice.Return))
+	}
+	return checks
 }

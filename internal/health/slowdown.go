@@ -17,7 +17,13 @@ import (
 type slowdown struct {
 	name, action string
 	reasons      []string
+	// explained lists reasons that come with these, and that have a check of their own.
+	explained []string
+	// blips says that a change of clocks also shows this reason for a moment, so that it takes two samples in a row.
+	blips bool
 
+	shown              bool  // by the last sample
+	unknown            bool  // the driver does not give the reasons
 	counted, seen      tally // by the driver's counters, and by our samples
 	countedAt, sampled time.Time
 	atEnd              bool
@@ -27,6 +33,8 @@ func slowdowns() []slowdown {
 	return []slowdown{
 		{name: "throttle.thermal", action: advice.Cooling, reasons: []string{telemetry.SoftwareThermal, telemetry.HardwareThermal}},
 		{name: "throttle.power_brake", action: advice.Power, reasons: []string{telemetry.PowerBrake}},
+		{name: "throttle.hw_slowdown", action: advice.Power + ", and the cooling", reasons: []string{telemetry.Slowdown},
+			explained: []string{telemetry.HardwareThermal, telemetry.PowerBrake}, blips: true},
 	}
 }
 
@@ -39,7 +47,10 @@ func SlowdownReasons() (reasons []string) {
 }
 
 func (d *slowdown) among(reasons []string) bool {
-	return slices.ContainsFunc(reasons, func(r string) bool { return slices.Contains(d.reasons, r) })
+	shows := func(list []string) bool {
+		return slices.ContainsFunc(reasons, func(r string) bool { return slices.Contains(list, r) })
+	}
+	return shows(d.reasons) && !shows(d.explained)
 }
 
 func (d *slowdown) count(now time.Time, before, after telemetry.Throttled, window time.Duration) {
@@ -65,13 +76,14 @@ func (d *slowdown) see(s telemetry.Sample, window time.Duration) bool {
 	if d.sampled = s.Time; span > MaxLookGap+time.Second {
 		span = time.Millisecond
 	}
-	if d.among(s.Throttle) {
+	before := d.shown
+	d.shown, d.unknown = d.among(s.Throttle), s.Throttle == nil && s.TempC != nil
+	counts := d.shown && (before || !d.blips)
+	if counts {
 		d.seen.add(s.Time, s.Time, span.Seconds(), window)
 	}
-	return d.among(s.Throttle)
+	return counts
 }
-
-func (d *slowdown) noteEnd(reasons []string) { d.atEnd = d.among(reasons) }
 
 // check judges the worst window as a share of period. The driver's counters are
 // exact, but it takes a sample that saw the slowdown too to fail a GPU.
@@ -80,6 +92,9 @@ func (d *slowdown) check(l Limits, period time.Duration) event.Check {
 	slowed := d.counted
 	if slowed.total == 0 {
 		slowed = d.seen
+	}
+	if slowed.total == 0 && d.unknown {
+		return event.Check{Name: d.name, Status: event.Skip, Detail: "the driver does not say why clocks are lowered, as on a vGPU"}
 	}
 	if slowed.total == 0 && !d.atEnd {
 		return c

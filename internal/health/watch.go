@@ -4,7 +4,6 @@
 package health
 
 import (
-	"slices"
 	"time"
 
 	"gpush/internal/event"
@@ -14,23 +13,30 @@ import (
 // Limits are what a Watch judges by. Each is a parameter of the shipped recipes,
 // and scripts/lib/limits.star describes it.
 type Limits struct {
-	FatalXids             []int         `json:"fatal_xids"`
-	ApplicationXids       []int         `json:"application_xids"`
-	IgnoreXids            []int         `json:"ignore_xids"`
-	MaxCorrectablePerHour uint64        `json:"max_correctable_per_hour"`
-	MaxPCIeReplaysPerHour uint64        `json:"max_pcie_replays_per_hour"`
-	MaxNVLinkErrors       uint64        `json:"max_nvlink_errors"`
-	MaxSlowdownPct        float64       `json:"max_slowdown_pct"`
-	SlowdownWindow        time.Duration `json:"slowdown_window"`
-	WarnRateDropPct       float64       `json:"warn_rate_drop_pct"`
-	MaxRateDropPct        float64       `json:"max_rate_drop_pct"`
+	FatalXids              []int         `json:"fatal_xids"`
+	ApplicationXids        []int         `json:"application_xids"`
+	IgnoreXids             []int         `json:"ignore_xids"`
+	MaxCorrectablePerHour  uint64        `json:"max_correctable_per_hour"`
+	MaxPCIeReplaysPerHour  uint64        `json:"max_pcie_replays_per_hour"`
+	MaxNVLinkErrors        *uint64       `json:"max_nvlink_errors"`
+	MaxNVLinkRetriesPerS   float64       `json:"max_nvlink_retries_per_s"`
+	MaxRetiredPages        uint64        `json:"max_retired_pages"`
+	MaxUncorrectableRemaps uint64        `json:"max_uncorrectable_remaps"`
+	MaxIBErrorsPerHour     uint64        `json:"max_ib_errors_per_hour"`
+	MaxDIMMErrorsPerHour   uint64        `json:"max_dimm_errors_per_hour"`
+	MaxSlowdownPct         float64       `json:"max_slowdown_pct"`
+	SlowdownWindow         time.Duration `json:"slowdown_window"`
+	WarnRateDropPct        float64       `json:"warn_rate_drop_pct"`
+	MaxRateDropPct         float64       `json:"max_rate_drop_pct"`
 }
 
 // DefaultLimits returns the limits of a recipe that sets none.
 func DefaultLimits() Limits {
 	return Limits{
 		FatalXids: xidsOf(Fatal), ApplicationXids: xidsOf(Application),
-		MaxCorrectablePerHour: 100, MaxPCIeReplaysPerHour: 1000, MaxNVLinkErrors: 100,
+		MaxCorrectablePerHour: 100, MaxPCIeReplaysPerHour: 1000,
+		MaxNVLinkRetriesPerS: 100, MaxRetiredPages: 62, MaxUncorrectableRemaps: 511, // as in DCGM
+		MaxIBErrorsPerHour: 120, MaxDIMMErrorsPerHour: 100,
 		MaxSlowdownPct: 2, SlowdownWindow: 10 * time.Minute, WarnRateDropPct: 12, MaxRateDropPct: 30,
 	}
 }
@@ -43,25 +49,25 @@ type Watch struct {
 	// faults fail: a missed limit is a warning, and what passes is not recorded.
 	Asked bool
 
-	started  time.Time
-	last     *telemetry.Health
-	recorded map[string]event.Check // the latest of each name
+	findings
+	started time.Time
+	last    *telemetry.Health
 
 	counters  counters
 	slowdowns []slowdown
 	link      link
 	rate      rate
-	xids      []int // the codes that have counted
+	xids      map[int]event.Status // the worst that each code has counted as
 }
 
 // NewWatch starts to follow a GPU.
 func NewWatch(limits Limits, asked bool, now time.Time) *Watch {
-	return &Watch{Limits: limits, Asked: asked, started: now, recorded: map[string]event.Check{}, slowdowns: slowdowns()}
+	return &Watch{Limits: limits, Asked: asked, started: now, findings: newFindings(!asked), slowdowns: slowdowns(), xids: map[int]event.Status{}}
 }
 
 // Health takes the counters and flags.
 func (w *Watch) Health(now time.Time, h telemetry.Health) []event.Check {
-	news := w.news(flags(h))
+	news := w.news(append(flags(h), w.byLimit(wear(h, w.Limits)...)...))
 	if w.last != nil {
 		w.counters.add(now, *w.last, h)
 		for i := range w.slowdowns {
@@ -89,7 +95,7 @@ func (w *Watch) Sample(s telemetry.Sample) (news []event.Check) {
 // slowdown reasons that are still active, and seesXids says whether any Xid could have been seen.
 func (w *Watch) Totals(now time.Time, end []string, seesXids bool) []event.Check {
 	for i := range w.slowdowns {
-		w.slowdowns[i].noteEnd(end)
+		w.slowdowns[i].atEnd = w.slowdowns[i].among(end)
 	}
 	checks := w.limited(min(w.SlowdownWindow, now.Sub(w.started)))
 	checks = append(checks, w.byLimit(w.rate.checks(w.Limits)...)...)
@@ -100,18 +106,7 @@ func (w *Watch) Totals(now time.Time, end []string, seesXids bool) []event.Check
 	default:
 		checks = append(checks, event.Check{Name: newXid, Status: event.Skip, Detail: "the driver delivers no Xids here, and the kernel log cannot be read"})
 	}
-	return w.record(slices.DeleteFunc(checks, func(c event.Check) bool { return c == w.recorded[c.Name] }))
-}
-
-// Failed names the checks that have failed so far.
-func (w *Watch) Failed() (names []string) {
-	for name, c := range w.recorded {
-		if c.Status == event.Fail {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
+	return w.changed(checks)
 }
 
 // limited returns the checks that go by a limit, with slowdowns as a share of that much time.
@@ -120,7 +115,13 @@ func (w *Watch) limited(period time.Duration) []event.Check {
 	for _, d := range w.slowdowns {
 		checks = append(checks, d.check(w.Limits, period))
 	}
-	return w.byLimit(checks...)
+	checks = w.byLimit(checks...)
+	if c, hard := w.counters.nvlinks.check(w.Limits); hard {
+		checks = append(checks, c)
+	} else if c.Name != "" {
+		checks = append(checks, w.byLimit(c)...)
+	}
+	return checks
 }
 
 func (w *Watch) byLimit(checks ...event.Check) []event.Check {
@@ -128,31 +129,6 @@ func (w *Watch) byLimit(checks ...event.Check) []event.Check {
 		if c.Status == event.Fail && !w.Asked {
 			checks[i].Status = event.Warn
 		}
-	}
-	return checks
-}
-
-// news keeps the checks that are the first of their name, or worse than the last.
-func (w *Watch) news(checks []event.Check) []event.Check {
-	severity := func(c event.Check) int {
-		return slices.Index([]event.Status{event.Pass, event.Warn, event.Fail}, c.Status)
-	}
-	return w.record(slices.DeleteFunc(checks, func(c event.Check) bool { return severity(c) <= severity(w.recorded[c.Name]) }))
-}
-
-// worse is news for counts that are still growing, and so cannot pass yet.
-func (w *Watch) worse(checks []event.Check) []event.Check {
-	return w.news(slices.DeleteFunc(checks, passes))
-}
-
-func passes(c event.Check) bool { return c.Status == event.Pass }
-
-func (w *Watch) record(checks []event.Check) []event.Check {
-	for _, c := range checks {
-		w.recorded[c.Name] = c
-	}
-	if !w.Asked {
-		return slices.DeleteFunc(checks, passes)
 	}
 	return checks
 }

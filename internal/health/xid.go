@@ -17,6 +17,7 @@ const (
 	Fatal       XidClass = "fatal"       // an unmistakable fault, whenever it came
 	Suspect     XidClass = "suspect"     // a fault if it comes under gpush's own load
 	Application XidClass = "application" // a faulting or killed program causes it
+	Notice      XidClass = "notice"      // news of something harmless, which only warns
 )
 
 // XidInfo is what is known of an Xid.
@@ -58,12 +59,24 @@ const newXid = "xid.new"
 // Xid judges one that came during the run, and that gpush did not cause. x.Line is
 // empty if the kernel log lacks it. shared says that another process has used the GPU.
 func (w *Watch) Xid(x host.Xid, shared bool) []event.Check {
-	if slices.Contains(w.xids, x.Code) || slices.Contains(w.IgnoreXids, x.Code) || w.Overlooks(x) || shared && slices.Contains(w.ApplicationXids, x.Code) {
+	if slices.Contains(w.IgnoreXids, x.Code) || w.Overlooks(x) || shared && slices.Contains(w.ApplicationXids, x.Code) {
 		return nil
 	}
-	w.xids = append(w.xids, x.Code)
 	info := DescribeXid(x.Code)
 	c := event.Check{Name: newXid, Status: event.Fail, Detail: info.Name() + " during the run", Action: info.Action}
+	switch {
+	case x.Nonfatal || info.Class == Notice && !slices.Contains(w.FatalXids, x.Code):
+		if c.Status = event.Warn; info.Class != Notice {
+			c.Action = "the driver recovered by itself; tell the vendor if it comes often"
+		}
+	case x.Line == "" && slices.Contains(nvlink5Xids(), x.Code):
+		// A fatal one also takes a link down or asks for a reset, and fails the GPU by that.
+		c.Status, c.Action = event.Warn, "read the kernel log, as root, to see whether it is marked Fatal; if so, "+info.Action
+	}
+	if earlier := w.xids[x.Code]; earlier == c.Status || earlier == event.Fail {
+		return nil
+	}
+	w.xids[x.Code] = c.Status
 	if x.Line != "" {
 		c.Detail += ": " + x.Line
 	}

@@ -114,10 +114,39 @@ func (n *Node) list(ctx context.Context) ([]*GPU, error) {
 	gpus := make([]*GPU, o.count)
 	clock.Each(n.Clock, gpus, func(i int, _ *GPU) { gpus[i] = n.open(ctx, i) })
 	gpus = slices.DeleteFunc(gpus, func(g *GPU) bool { return errors.Is(g.openErr, telemetry.ErrNoAccess) })
+	all := slices.Clone(gpus)
 	if gpus, err = n.visible(ctx, gpus); err != nil {
 		return nil, err
 	}
-	return n.chosen(gpus)
+	gpus, err = n.chosen(gpus)
+	n.others = slices.DeleteFunc(all, func(g *GPU) bool { return slices.Contains(gpus, g) })
+	return gpus, err
+}
+
+// An OtherGPU is one that the driver lists and that the run leaves out. It is never judged.
+type OtherGPU struct {
+	Index   int                `json:"index"`
+	Name    string             `json:"name"`
+	PCI     string             `json:"pci"`
+	PCIe    telemetry.PCIe     `json:"pcie"`
+	NVLinks []telemetry.NVLink `json:"nvlinks"`
+}
+
+// OtherGPUs reads the links of those that answer, to compare the run's GPUs with.
+func (n *Node) OtherGPUs(ctx context.Context) ([]OtherGPU, error) {
+	if _, err := n.GPUs(ctx); err != nil {
+		return nil, err
+	}
+	others := make([]OtherGPU, len(n.others))
+	clock.Each(n.Clock, n.others, func(i int, g *GPU) {
+		if g.openErr != nil {
+			return
+		}
+		if h, err := clock.Call(ctx, n.Clock, readDeadline, g.device.Health); err == nil {
+			others[i] = OtherGPU{g.Index, g.Name, g.PCI, h.PCIe, h.NVLinks}
+		}
+	})
+	return slices.DeleteFunc(others, func(o OtherGPU) bool { return o.PCI == "" }), context.Cause(ctx)
 }
 
 // open returns the GPU with that index, which keeps any error for its first use.

@@ -41,6 +41,10 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 	switch {
 	case isPlanted(spec) && r.Completed:
 		record(s.planted(r, spec.(workload.Planter[R]).Found(&o.Figures, r.Wrong)))
+	case r.excused: // the node's own check says why
+		c := s.check("results", r, r.group[0])
+		c.Status, c.Detail = event.Skip, "its copies to other GPUs cannot be judged on this host"
+		record(c)
 	case r.Wrong > 0 && !isPlanted(spec):
 		record(s.wrongValues("results", r, r.beat))
 		if len(r.group) == 1 {
@@ -181,6 +185,12 @@ func describeProcesses(processes []telemetry.Process) string {
 		names[i] = fmt.Sprintf("pid %d", p.PID)
 		if p.Name != nil {
 			names[i] = *p.Name + " (" + names[i] + ")"
+		}
+		if p.User != nil {
+			names[i] += " of " + *p.User
+		}
+		if p.SlurmJob != nil {
+			names[i] += " in Slurm job " + *p.SlurmJob
 		}
 		if p.MemoryBytes != nil {
 			names[i] += " with " + units.FormatSize(*p.MemoryBytes)

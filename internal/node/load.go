@@ -15,6 +15,7 @@ type Load struct {
 	PowerLimitW    *float64 `json:"power_limit_w"`
 	TempC          *float64 `json:"temp_c"`
 	MemoryTempC    *float64 `json:"memory_temp_c"`
+	TempMarginC    *float64 `json:"temp_margin_c"` // the least; only where the driver gives no limit
 	SMClockMHz     *float64 `json:"sm_clock_mhz"`
 	MemoryClockMHz *float64 `json:"memory_clock_mhz"`
 	PCIeGen        *int     `json:"pcie_gen"`
@@ -74,6 +75,7 @@ func (l *Load) add(s telemetry.Sample, span time.Duration) {
 	l.addMeans(s, false)
 	l.MaxPowerW, l.PowerLimitW = highest(l.MaxPowerW, s.PowerW), lowest(l.PowerLimitW, s.PowerLimitW)
 	l.TempC, l.MemoryTempC = highest(l.TempC, s.TempC), highest(l.MemoryTempC, s.MemoryTempC)
+	l.TempMarginC = lowest(l.TempMarginC, s.TempMarginC)
 	l.PCIeGen, l.PCIeWidth = highest(l.PCIeGen, s.PCIeGen), highest(l.PCIeWidth, s.PCIeWidth)
 	for _, reason := range s.Throttle {
 		if l.ThrottleS == nil {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gpush/cudart"
@@ -45,12 +46,15 @@ func Untested(err error) error {
 // Hardware is a machine, real or simulated.
 type Hardware struct {
 	HostName string
-	Clock    clock.Clock
-	Host     host.Reader
-	NVML     func() (telemetry.Library, error)
-	CUDA     func() (cudart.Driver, error) // for this process's own low-level calls
-	Spawn    worker.Spawner
-	CPU      workload.CPU
+	// Simulated says that nothing here is measured now. Replay, if set, names the file that the readings come from.
+	Simulated bool
+	Replay    string
+	Clock     clock.Clock
+	Host      host.Machine
+	NVML      func() (telemetry.Library, error)
+	CUDA      func() (cudart.Driver, error) // for this process's own low-level calls
+	Spawn     worker.Spawner
+	CPU       workload.CPU
 	// Pace sets the length of a launch and the time between sensor readings, for a workload that is planned to last so long.
 	Pace      func(time.Duration) workload.Pace
 	LookupEnv func(name string) (string, bool)
@@ -68,10 +72,12 @@ type Node struct {
 
 	listed  bool
 	gpus    []*GPU
+	others  []*GPU // that NVML lists, and that are not in the run
 	library telemetry.Library
 	listErr error
 
-	hostParts map[event.PartID]Part // nil until a script names a part
+	hostParts map[event.PartID]Part     // nil until a script names a part
+	hostWatch atomic.Pointer[hostWatch] // nil until a recipe calls WatchHost
 
 	seeds uint64 // handed out so far
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gpush/host"
 	"gpush/internal/event"
@@ -21,11 +22,12 @@ func (g *GPU) Part() Part { return Part{event.Part{ID: g.id, Kind: event.KindGPU
 
 // Socket returns the CPU socket with that number.
 func (n *Node) Socket(number int) Part {
-	p := Part{Part: event.Part{ID: event.PartID(host.SocketPart(number)), Kind: "socket"}}
-	if info, err := n.Host.Info(); err == nil && info.CPUModel != nil {
-		p.Description = *info.CPUModel
-	}
-	return p
+	info, _ := n.Host.Info() // without it the socket has no description
+	return socketPart(number, info)
+}
+
+func socketPart(number int, info host.Info) Part {
+	return Part{Part: event.Part{ID: event.PartID(host.SocketPart(number)), Kind: "socket", Description: *cmp.Or(info.CPUModel, new(""))}}
 }
 
 // NamedPart returns the part that a script calls by that id: one of the run's GPUs,
@@ -53,19 +55,37 @@ func (n *Node) listHostParts() map[event.PartID]Part {
 	if n.Host == nil {
 		return parts
 	}
-	add := func(id, kind, description, serial string) {
-		parts[event.PartID(id)] = Part{Part: event.Part{ID: event.PartID(id), Kind: kind, Description: description, Serial: serial}}
-	}
 	info, _ := n.Host.Info()
 	for socket := range *cmp.Or(info.Sockets, new(1)) {
-		p := n.Socket(socket)
+		p := socketPart(socket, info)
 		parts[p.ID] = p
 	}
 	ports, _ := n.Host.InfiniBand()
-	for _, p := range ports {
-		add(p.Part, "adapter", "", "")
+	for _, port := range ports {
+		parts[event.PartID(port.Part)] = adapterPart(port)
+	}
+	dimms, _ := n.Host.DIMMs()
+	for _, d := range dimms {
+		parts[event.PartID(d.Part)] = dimmPart(d)
 	}
 	return parts
+}
+
+func adapterPart(p host.InfiniBandPort) Part {
+	var words []string
+	for _, item := range []struct {
+		label string
+		value *string
+	}{{"", p.Model}, {"board ", p.Board}, {"firmware ", p.Firmware}, {"PCI ", p.PCI}, {"GUID ", p.GUID}} {
+		if item.value != nil {
+			words = append(words, item.label+*item.value)
+		}
+	}
+	return Part{Part: event.Part{ID: event.PartID(p.Part), Kind: "adapter", Description: strings.Join(words, ", ")}}
+}
+
+func dimmPart(d host.DIMM) Part {
+	return Part{Part: event.Part{ID: event.PartID(d.Part), Kind: "dimm", Description: *cmp.Or(d.Label, new(""))}}
 }
 
 // Announce tells the report what a part is, unless it knows already.

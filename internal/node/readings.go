@@ -19,7 +19,7 @@ func (g *GPU) Sample(ctx context.Context) (telemetry.Sample, error) {
 // sample also returns how many readings it dropped as impossible.
 func (g *GPU) sample(ctx context.Context) (telemetry.Sample, int) {
 	s, _ := read(ctx, g, func() (telemetry.Sample, error) { return g.device.Sample() })
-	s.Time = g.node.Clock.Now()
+	s.Time, s.ThrottleKnown = g.node.Clock.Now(), s.Throttle != nil
 	dropped := 0
 	within := func(reading **float64, low, high float64) {
 		if x := *reading; x != nil && (*x < low || *x > high) {
@@ -29,6 +29,7 @@ func (g *GPU) sample(ctx context.Context) (telemetry.Sample, int) {
 	}
 	within(&s.TempC, 1, 150)
 	within(&s.MemoryTempC, 1, 150)
+	within(&s.TempMarginC, -60, 150)
 	within(&s.PowerW, 0, 5000)
 	within(&s.PowerLimitW, 1, 5000)
 	within(&s.SMClockMHz, 0, 10000)
@@ -68,10 +69,22 @@ func (g *GPU) health(ctx context.Context, maxAge time.Duration) (Health, error) 
 	return h, context.Cause(ctx)
 }
 
-// otherProcesses lists the processes on the GPU that are not gpush's. In a
+// otherProcesses lists the processes on the GPU that are not gpush's, with their owners.
+func (g *GPU) otherProcesses(ctx context.Context) []telemetry.Process {
+	others := g.withoutOwn(ctx)
+	for i, p := range others[:min(len(others), maxOthers)] {
+		if p.Name != nil { // else NVML did not find it in /proc, and its PID may be another process's here
+			owner := g.node.Host.Owner(p.PID)
+			others[i].User, others[i].SlurmJob = owner.User, owner.SlurmJob
+		}
+	}
+	return others
+}
+
+// withoutOwn lists the processes on the GPU that are not gpush's. In a
 // container NVML may give the host's PIDs, so each of our contexts that matches
 // none accounts for one process that was not there at the last look.
-func (g *GPU) otherProcesses(ctx context.Context) []telemetry.Process {
+func (g *GPU) withoutOwn(ctx context.Context) []telemetry.Process {
 	ours := g.ownPIDs()
 	all, _ := read(ctx, g, func() ([]telemetry.Process, error) { return g.device.Processes() })
 	ours = append(ours, g.ownPIDs()...) // a worker may come or go during the call

@@ -16,7 +16,7 @@ import (
 // RealHardware returns this machine, with a new seed.
 func RealHardware() Hardware {
 	name, _ := os.Hostname()
-	return Hardware{HostName: name, Clock: clock.Real{}, Host: host.New("/"), NVML: telemetry.Open, CUDA: cudart.Open,
+	return Hardware{HostName: name, Clock: clock.Real{}, Host: host.NewMachine("/"), NVML: telemetry.Open, CUDA: cudart.Open,
 		Spawn: worker.Spawn, CPU: workload.RealCPU{}, Pace: workload.RealPace, LookupEnv: os.LookupEnv, Seed: uint64(rand.Uint32())}
 }
 

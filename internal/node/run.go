@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"gpush/cudart"
@@ -144,11 +145,34 @@ func (r *runner[R]) judgeWrongGroups(ctx context.Context) {
 			wrong, suspects = append(wrong, i), append(suspects, o.senderFirst(o.beat))
 		}
 	}
+	if len(wrong) > 1 && r.iommuExplains(ctx) {
+		r.node.record("", event.Check{Name: r.Check + ".iommu", Status: event.Error,
+			Detail: "every copy between two GPUs over PCIe was damaged, and the host's IOMMU is translating addresses",
+			Action: "boot with iommu=pt or turn the IOMMU off, turn ACS off on the PCIe switches, and test again"})
+		for _, i := range wrong {
+			r.outcomes[i].excused = true
+		}
+	}
 	for n, part := range Blame(suspects) {
 		o := &r.outcomes[wrong[n]]
 		o.blamed = part
 		judge(ctx, r.step, r.tasks[wrong[n]].Spec, o)
 	}
+}
+
+// iommuExplains reports whether the pairs that went wrong are exactly those joined by PCIe, on a host
+// whose IOMMU translates. CUDA does not support peer copies there, and sound GPUs then damage them all.
+func (r *runner[R]) iommuExplains(ctx context.Context) bool {
+	if info, _ := r.node.Host.Info(); info.IOMMU == nil || *info.IOMMU != "translating" {
+		return false
+	}
+	return !slices.ContainsFunc(r.outcomes, func(o Outcome[R]) bool {
+		if o.Peer == nil || o.Peer == o.GPU {
+			return o.Wrong > 0
+		}
+		link, _ := o.GPU.Link(ctx, o.Peer)
+		return (o.Wrong > 0 || o.err == nil) && (o.Wrong > 0) == strings.HasPrefix(link, "NV")
+	})
 }
 
 // senderFirst returns the group with the part that sent the wrong values at its head.

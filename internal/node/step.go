@@ -50,11 +50,12 @@ type Result struct {
 	Wrong   uint64  `json:"wrong_values"`
 	Load
 
-	group  []Part
-	blamed Part          // for the wrong values
-	beat   workload.Beat // the last
-	err    error
-	judged chan struct{} // closed once its checks are recorded
+	group   []Part
+	blamed  Part          // for the wrong values
+	excused bool          // its wrong values are the doing of the host's settings
+	beat    workload.Beat // the last
+	err     error
+	judged  chan struct{} // closed once its checks are recorded
 }
 
 // An Outcome is a Result with the workload's own figures.

@@ -141,7 +141,7 @@ func (g *GPU) watchedSample(ctx context.Context) (telemetry.Sample, int) {
 	return s, dropped
 }
 
-// watch looks at the step's GPUs, and at any that a recipe has asked to be watched, until
+// watch looks at the step's GPUs, and at all that a recipe has asked to be watched, until
 // the function that it returns is called. That takes a last look, even if ctx has ended.
 func (s *step) watch(ctx context.Context) (finish func()) {
 	n, gpus := s.node, gpusOf(s.parts)
@@ -153,11 +153,18 @@ func (s *step) watch(ctx context.Context) (finish func()) {
 	looking, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	running, stop := context.WithCancel(ctx)
 	done := clock.Start(n.Clock, func() {
-		clock.Each(n.Clock, gpus, func(_ int, g *GPU) {
+		var looks []func(context.Context, bool)
+		for _, g := range gpus {
+			looks = append(looks, g.look)
+		}
+		if n.hostWatch.Load() != nil {
+			looks = append(looks, func(ctx context.Context, last bool) { n.lookAtHost(ctx, last, false) })
+		}
+		clock.Each(n.Clock, looks, func(_ int, look func(context.Context, bool)) {
 			for more := true; more; more = clock.Sleep(running, n.Clock, min(s.setup.Pace.Sample, health.MaxLookGap)) == nil {
-				g.look(looking, false)
+				look(looking, false)
 			}
-			g.look(looking, true)
+			look(looking, true)
 		})
 	})
 	return func() {

@@ -22,7 +22,7 @@ type Xid struct {
 	Count int       `json:"count"`
 	// Ours is set where a user's kernel, or gpush's killing a worker, caused it.
 	Ours bool    `json:"ours"`
-	Line *string `json:"line"` // the kernel log's, of the first
+	Line *string `json:"line"` // the kernel log's, of the first that is fatal, or else of the first
 
 	last          time.Time
 	events, lines int
@@ -156,10 +156,10 @@ func (g *GPU) addXid(seen host.Xid, now time.Time) {
 	if seen.Line == "" {
 		x.events++
 	} else {
-		x.nonfatal = seen.Nonfatal && (x.nonfatal || x.lines == 0)
-		if x.lines++; x.Line == nil {
-			x.Line = &seen.Line
+		if x.Line == nil || x.nonfatal && !seen.Nonfatal {
+			x.Line, x.nonfatal, x.unjudged = &seen.Line, seen.Nonfatal, true
 		}
+		x.lines++
 	}
 	if max(x.events, x.lines) == x.Count {
 		return

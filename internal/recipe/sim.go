@@ -27,7 +27,7 @@ func testModules(ran func(*outcome)) []builtins.Module {
 		Members: []builtins.Decl{{
 			Sig: `run(recipe, node="h100x8", faults=[], params={}, gpus=None, env={}, *, strict=False, timeout=None, seed=1, fail_fast=False)`,
 			Doc: "Runs a recipe on a fresh simulated node and returns its report, with `exit_code` and the `output` that it printed. " +
-				"`recipe` is a shipped name, or a path relative to the test file. The other arguments are `--sim`, `--fault`, " +
+				"`recipe` is a shipped name, and `node` a profile; either may be a path relative to the test file. The other arguments are `--sim`, `--fault`, " +
 				"`name=value`, `--gpus`, the recipe's whole environment, `--strict`, `--timeout`, `--seed` and `--fail-fast`. " +
 				"A mistake in the recipe is exit code 2, with the error in `message`.",
 			Example: `r = sim.run("health", node = "h100x2", faults = ["remap-failed:gpu=1"])
@@ -64,7 +64,7 @@ func simulate(c *builtins.Call) (*outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	machine, err := sim.New(profile, faults, env.lookup)
+	machine, err := sim.New(locate(c, profile), faults, env.lookup)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func simulate(c *builtins.Call) (*outcome, error) {
 	var output strings.Builder
 	config.Hardware, config.Args, config.Timeout = machine.Hardware(), params, timeout
 	config.Hardware.Seed = seed
-	config.Report.Stdout, config.Report.Stderr, config.Report.Start.Simulated = &output, io.Discard, true
+	config.Report.Stdout, config.Report.Stderr = &output, io.Discard
 	if gpus != nil {
 		config.GPUs = run.GPUList(builtins.Typed(gpus))
 	}
@@ -82,7 +82,7 @@ func simulate(c *builtins.Call) (*outcome, error) {
 	return &outcome{r, output.String()}, cmp.Or(context.Cause(c.Ctx), err)
 }
 
-// locate makes a recipe's path relative to the test file, unless it only
+// locate makes the path of a recipe or a snapshot relative to the test file, unless it only
 // exists as it would on the command line.
 func locate(c *builtins.Call, recipe string) string {
 	if !strings.ContainsAny(recipe, "./") || strings.HasPrefix(recipe, "@") {

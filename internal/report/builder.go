@@ -72,7 +72,7 @@ func (x index) full(k key, length, limit int) bool { return length >= limit && x
 func newBuilder(at time.Time, s event.Start) *builder {
 	return resume(Report{
 		Head: Head{
-			Format: Format, Simulated: s.Simulated, Version: s.Version, Seed: s.Seed, Started: at.UTC(), Ended: at.UTC(),
+			Format: Format, Simulated: s.Simulated, Replay: s.Replay, Version: s.Version, Seed: s.Seed, Started: at.UTC(), Ended: at.UTC(),
 			Host: Host{s.Host}, Recipe: Recipe{s.Recipe, s.SHA256, event.Params{}},
 			Problems: []string{}, GPUs: []GPU{},
 		},

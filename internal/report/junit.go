@@ -58,10 +58,7 @@ func (r *Report) junit() ([]byte, error) {
 	doc := junitSuites{Name: r.title(), Seconds: fmt.Sprintf("%.3f", r.Ended.Sub(r.Started).Seconds())}
 	suites := map[event.PartID]*junitSuite{}
 	addSuite := func(id event.PartID, properties ...junitProperty) {
-		name := view.Join(" ", r.Host.Name, id.Label())
-		if r.Simulated {
-			name += " (simulated)"
-		}
+		name := view.Join(" ", r.Host.Name, id.Label()) + r.mark()
 		suites[id] = &junitSuite{
 			Name: name, Hostname: r.Host.Name, Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05"),
 			Properties: append(properties, junitProperty{"simulated", fmt.Sprint(r.Simulated)}),

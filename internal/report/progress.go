@@ -22,8 +22,9 @@ const (
 // progress shows a run on stderr as it happens.
 type progress struct {
 	screen
-	color                               palette
-	live, quiet, interactive, simulated bool
+	color                    palette
+	live, quiet, interactive bool
+	mark                     string // "[simulated]" or "[replay]", in a run that is not on hardware
 
 	started, shown time.Time
 	steps          []*liveStep
@@ -41,9 +42,13 @@ type liveStep struct {
 
 func newProgress(w io.Writer, o Options) *progress {
 	_, _, live := terminalSize(w)
+	var mark string
+	if o.Start.Simulated {
+		mark = "[" + unreal(true, o.Start.Replay) + "]"
+	}
 	return &progress{
 		screen: screen{w: w}, color: paletteFor(w), live: live, quiet: o.Quiet, interactive: o.Interactive,
-		simulated: o.Start.Simulated, started: o.Time, shown: o.Time,
+		mark: mark, started: o.Time, shown: o.Time,
 		samples: map[int]event.Sample{}, calls: map[string]uint{}, repeats: map[key]int{}, alerts: map[event.Status]int{},
 	}
 }
@@ -71,8 +76,8 @@ func (p *progress) add(e event.Event) {
 }
 
 func (p *progress) say(now time.Time, text string) {
-	if p.simulated {
-		text = "[simulated] " + text
+	if p.mark != "" {
+		text = p.mark + " " + text
 	}
 	if !p.live && !p.interactive {
 		text = now.UTC().Format(time.RFC3339) + " " + text
@@ -140,7 +145,7 @@ func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Se
 func (p *progress) tick(now time.Time) {
 	since, elapsed := now.Sub(p.shown), now.Sub(p.started)
 	switch {
-	case p.live && p.simulated && since < elapsed/50: // virtual time outruns any terminal
+	case p.live && p.mark != "" && since < elapsed/50: // virtual time outruns any terminal
 	case p.live && since >= frameInterval:
 		p.redraw(now)
 	case !p.live && since >= max(plainInterval, elapsed/20):
@@ -206,8 +211,8 @@ func (p *progress) redraw(now time.Time) {
 		}
 	}
 	p.shown, p.block = now, view.Table(rows)
-	if p.simulated && len(rows) > 0 {
-		p.block = slices.Insert(p.block, 0, "[simulated]")
+	if p.mark != "" && len(rows) > 0 {
+		p.block = slices.Insert(p.block, 0, p.mark)
 	}
 	p.draw()
 }

@@ -37,6 +37,9 @@ func (r *Report) prometheus() ([]byte, error) {
 	flag := map[bool]float64{true: 1}
 
 	family("run_info", "The node, the version of gpush and why the run ended.")[labels("host", r.Host.Name, "version", r.Version, "cause", string(r.Cause))] = 1
+	if r.Replay != "" {
+		family("run_replay_info", "The file that a replay's readings came from.")[labels("file", r.Replay)] = 1
+	}
 	family("run_start_time_seconds", "When the run started.")[labels()] = float64(r.Started.Unix())
 	family("run_end_time_seconds", "When the run ended, or last showed life.")[labels()] = float64(r.Ended.Unix())
 	family("run_exit_code", "The exit status of the run.")[labels()] = float64(r.ExitCode)
@@ -87,7 +90,12 @@ func (r *Report) prometheus() ([]byte, error) {
 	}
 	lowest := family("figure_min", "The lowest value of a check or record, in the unit of its label.")
 	highest := family("figure_max", "The highest value of a check or record, in the unit of its label.")
+	counters := family("error_count", "An error counter of a part, as the driver or the kernel keeps it.")
 	for f, span := range r.Figures() {
+		if name, ok := strings.CutPrefix(f.Name, "counter."); ok {
+			counters[about(name, f.Part, f.Peer)] = span[1]
+			continue
+		}
 		l := about(f.Name, f.Part, f.Peer, "unit", f.Unit)
 		lowest[l], highest[l] = span[0], span[1]
 	}

@@ -248,7 +248,7 @@ func (r *Recorder) print(report *Report) {
 	case report.ExitCode == exitUntestable && report.Strict && report.Message == "":
 		r.progress.println(report.Reason)
 	case report.Simulated && r.printed && !r.progress.interactive:
-		r.progress.println("[simulated] no figure here was measured")
+		r.progress.println(view.Line(r.progress.mark + " " + report.Caveat()))
 	}
 	_, _ = io.WriteString(r.stdout, text) // the exit status carries the verdict to a reader that has gone
 }

@@ -47,6 +47,7 @@ type Head struct {
 	Message   string      `json:"message"` // a script's error, or why nothing could be tested
 	Strict    bool        `json:"strict"`
 	Simulated bool        `json:"simulated"`
+	Replay    string      `json:"replay,omitempty"` // the file that a simulated run's readings came from
 	Version   string      `json:"version"`
 	Seed      *uint64     `json:"seed,omitempty"` // of the run's data
 	Started   time.Time   `json:"started"`

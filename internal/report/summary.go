@@ -25,7 +25,7 @@ func (r *Report) summary(color palette) string {
 	var b strings.Builder
 	title := r.title() + ", " + view.Duration(r.Ended.Sub(r.Started))
 	if r.Simulated {
-		title += " (simulated: no figure here was measured)"
+		title += " (" + unreal(true, r.Replay) + ": " + r.Caveat() + ")"
 	}
 	b.WriteString(view.Line(title) + "\n")
 	for _, section := range [][]string{r.gpuTable(color), r.partLines(color), append(r.noteLines(color, event.Skip), r.noteLines(color, event.Warn)...), r.faultLines(color)} {

@@ -35,12 +35,33 @@ func (b *builder) judge() *Report {
 	return r
 }
 
-// Headline is the verdict as it is shown: "PASS", "FAIL (simulated)".
-func (h *Head) Headline() string {
-	if h.Simulated {
-		return strings.ToUpper(string(h.Verdict)) + " (simulated)"
+// Headline is the verdict as it is shown: "PASS", "FAIL (simulated)", "PASS (replay)".
+func (h *Head) Headline() string { return strings.ToUpper(string(h.Verdict)) + h.mark() }
+
+// mark is what follows a name or a verdict, in a run that was not on hardware.
+func (h *Head) mark() string {
+	if word := unreal(h.Simulated, h.Replay); word != "" {
+		return " (" + word + ")"
 	}
-	return strings.ToUpper(string(h.Verdict))
+	return ""
+}
+
+func unreal(simulated bool, replay string) string {
+	switch {
+	case replay != "":
+		return "replay"
+	case simulated:
+		return "simulated"
+	}
+	return ""
+}
+
+// Caveat says where the figures of a run that was not on hardware come from.
+func (h *Head) Caveat() string {
+	if h.Replay != "" {
+		return "the readings come from " + h.Replay + ", and any load or fault is simulated"
+	}
+	return "no figure here was measured"
 }
 
 // judgeParts gives every part, of whatever kind, its verdict by one rule.

@@ -24,7 +24,7 @@ import (
 // A Config describes a run.
 type Config struct {
 	Hardware node.Hardware
-	// Report says where the run is recorded and shown. Run fills in the time and the host.
+	// Report says where the run is recorded and shown. Run fills in the time and what it knows of the hardware.
 	Report report.Options
 	// Script is the work. Its error is one of shell.Run's.
 	Script func(context.Context, *builtins.Env, *report.Recorder) error
@@ -82,6 +82,7 @@ const abandonAfter = 5 * time.Second
 func Run(ctx context.Context, c Config) (*report.Report, int, error) {
 	hw := c.Hardware
 	c.Report.Time, c.Report.Start.Host, c.Report.Start.Seed = hw.Clock.Now(), hw.HostName, &hw.Seed
+	c.Report.Start.Simulated, c.Report.Start.Replay = hw.Simulated, hw.Replay
 	recorder, err := report.NewRecorder(c.Report)
 	if err != nil {
 		return nil, 0, err

@@ -24,6 +24,16 @@ func (d device) Attribute(a cudart.Attribute) (int, error) {
 	if a < 1 || int(a) >= len(h100) {
 		return 0, failed("cuDeviceGetAttribute", cudart.InvalidValue)
 	}
+	if r := d.gpu.recorded; r != nil && r.CUDA != nil {
+		if value, ok := r.CUDA.Attributes[cudart.AttributeNames()[a-1]]; !ok {
+			return 0, failed("cuDeviceGetAttribute", cudart.InvalidValue)
+		} else if d.gpu.profile == "" || !d.worker { // the simulated load must meet the model that it is made for
+			return value, nil
+		}
+	}
+	if err := d.gpu.unmodelled(); err != nil {
+		return 0, err
+	}
 	if value, differs := d.gpu.attributes()[cudart.AttributeNames()[a-1]]; differs {
 		return value, nil
 	}
@@ -43,7 +53,7 @@ func (g *gpu) attributes() map[string]int {
 		"global_memory_bus_width": g.busBit, "l2_cache_size": g.l2Bytes, "max_persisting_l2_cache_size": g.persistingL2Bytes(),
 		"compute_capability_major": g.capability / 10, "compute_capability_minor": g.capability % 10,
 		"max_shared_memory_per_block_optin": g.sharedBytes, "max_shared_memory_per_multiprocessor": g.sharedBytes + 1024,
-		"pci_bus_id": g.bus(), "integrated": choose(g.integrated, 1, 0), "ecc_enabled": choose(g.dataCenter, 1, 0),
+		"pci_bus_id": busOf(g.slot), "integrated": choose(g.integrated, 1, 0), "ecc_enabled": choose(g.dataCenter, 1, 0),
 		"gpu_direct_rdma_supported": choose(g.dataCenter, 1, 0), "async_engine_count": choose(g.dataCenter, 3, 2),
 		"max_threads_per_multiprocessor": choose(g.dataCenter, 2048, 1536), "max_blocks_per_multiprocessor": choose(g.dataCenter, 32, 24),
 		"single_to_double_precision_perf_ratio": choose(g.dataCenter, 2, 64), "cluster_launch": hopper, "tensor_map_access_supported": hopper,

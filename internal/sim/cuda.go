@@ -73,11 +73,17 @@ func (d device) enter(call string) error {
 	return nil
 }
 
-func (d device) Name() string        { return d.gpu.name }
-func (d device) TotalMemory() uint64 { return d.gpu.memoryBytes }
+func (d device) Name() string { return d.gpu.name }
+
+func (d device) TotalMemory() uint64 {
+	if r := d.gpu.recorded; r != nil && r.CUDA != nil && !d.worker {
+		return r.CUDA.MemoryBytes
+	}
+	return d.gpu.memoryBytes
+}
 
 func (d device) UUID() string {
-	if d.gpu.has(mig) { // CUDA shows the first instance in its place
+	if state := d.gpu.state(); d.gpu.has(mig) || state != nil && state.Health.MIG != nil && *state.Health.MIG { // CUDA shows the first instance in its place
 		return "MIG" + strings.TrimPrefix(d.gpu.uuid, "GPU")
 	}
 	return d.gpu.uuid
@@ -88,6 +94,9 @@ func (d device) CanAccessPeer(peer cudart.Device) (bool, error) {
 }
 
 func (d device) Open() (cudart.Context, error) {
+	if err := d.gpu.unmodelled(); err != nil {
+		return nil, err
+	}
 	if d.contexts[d.gpu] == nil {
 		d.node.sleep(d.alive, 200*time.Millisecond)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gpush/cudart/kernels"
+	"gpush/internal/snapshot"
 )
 
 // An activity is a kind of work, which decides the power that a GPU draws.
@@ -23,11 +24,12 @@ const (
 // A gpu is one simulated card.
 type gpu struct {
 	model
-	node    *Node
-	slot    int  // its place on the bus, which is what a fault's gpu= means
-	granted bool // to this process
-	uuid    string
-	quality float64 // healthy GPUs differ by a few percent
+	node          *Node
+	slot          int  // its place on the bus, which is what a fault's gpu= means
+	granted       bool // to this process
+	uuid, address string
+	recorded      *snapshot.GPU // nil unless this is a replay
+	quality       float64       // healthy GPUs differ by a few percent
 
 	allocations []*allocation // those large enough to have a place in its memory, by that place
 	used        uint64
@@ -43,15 +45,14 @@ type gpu struct {
 	readings uint64
 }
 
-func newGPU(n *Node, slot int, granted bool) *gpu {
+func newGPU(n *Node, m model, slot int, granted bool) *gpu {
 	a, b := n.hash("uuid", slot), n.hash("UUID", slot)
-	return &gpu{model: n.model, node: n, slot: slot, granted: granted, tempC: 34, tempAt: n.booted,
+	return &gpu{model: m, address: fmt.Sprintf("0000:%02x:00.0", busOf(slot)), node: n, slot: slot, granted: granted, tempC: 34, tempAt: n.booted,
 		uuid:    fmt.Sprintf("GPU-%08x-%04x-%04x-%04x-%012x", a>>32, a>>16&0xFFFF, a&0xFFFF, b>>48, b&(1<<48-1)),
 		quality: 1 + 0.015*noise(n.hash("quality", slot))}
 }
 
-func (g *gpu) bus() int    { return 0x18 + 0x0d*g.slot }
-func (g *gpu) pci() string { return fmt.Sprintf("0000:%02x:00.0", g.bus()) }
+func busOf(slot int) int { return 0x18 + 0x0d*slot }
 
 func (g *gpu) fault(kind faultKind) *fault { return g.node.active(kind, g.slot) }
 func (g *gpu) has(kind faultKind) bool     { return g.fault(kind) != nil }
@@ -59,7 +60,7 @@ func (g *gpu) has(kind faultKind) bool     { return g.fault(kind) != nil }
 // driven reports whether the NVIDIA driver has brought the GPU up.
 func (g *gpu) driven() bool {
 	for _, f := range g.node.faults {
-		if (f.kind == missing || f.kind == vfio) && f.at == 0 && (f.gpu == every || f.gpu == g.slot) {
+		if (f.kind == missing || f.kind == vfio || f.kind == offBus) && f.at == 0 && (f.gpu == every || f.gpu == g.slot) {
 			return false
 		}
 	}
@@ -67,7 +68,7 @@ func (g *gpu) driven() bool {
 }
 
 // gone reports whether the GPU has left the bus since the driver brought it up.
-func (g *gpu) gone() bool { return g.has(lost) || g.has(missing) }
+func (g *gpu) gone() bool { return g.has(lost) || g.has(missing) || g.has(offBus) }
 
 func (g *gpu) doing(a activity) bool { return g.node.clock.Now().Before(g.busyUntil[a]) }
 
@@ -78,7 +79,12 @@ func (g *gpu) factor(kind faultKind) float64 {
 	return 1
 }
 
-func (g *gpu) powerLimitW() float64 { return g.powerW * g.factor(powerLimit) }
+func (g *gpu) powerLimitW() float64 {
+	if state := g.state(); state != nil && state.Health.Limits.PowerW != nil {
+		return *state.Health.Limits.PowerW * g.factor(powerLimit)
+	}
+	return g.powerW * g.factor(powerLimit)
+}
 
 // slowing is the share of its speed that a fault leaves the SMs while it lasts.
 func (f *fault) slowing() float64 {
@@ -89,7 +95,9 @@ func (f *fault) slowing() float64 {
 		return 0.8
 	case powerBrake:
 		return 0.4
-	case slow:
+	case hwSlowdown:
+		return 0.5
+	case slow, leaky:
 		return f.factor
 	}
 	return 1
@@ -98,7 +106,7 @@ func (f *fault) slowing() float64 {
 // clockShare is how far throttling holds the SMs below their usual clock under load.
 func (g *gpu) clockShare() float64 {
 	share := 1.0
-	for _, kind := range []faultKind{powerLimit, thermal, powerBrake} {
+	for _, kind := range []faultKind{powerLimit, thermal, powerBrake, hwSlowdown, leaky} {
 		if f := g.fault(kind); f != nil {
 			share *= f.slowing()
 		}
@@ -164,70 +172,4 @@ func (g *gpu) memoryRate(share float64) float64 {
 		share *= 0.4
 	}
 	return g.memoryGByteS * 1e9 * share * (1 + (g.quality-1)/5) * g.factor(slow) * g.jitter()
-}
-
-// link is the PCIe link's generation and width under load.
-func (g *gpu) link() (gen, width int) {
-	gen, width = g.pcieGen, 16
-	if f := g.fault(pcieGen); f != nil {
-		gen = f.gen
-	}
-	if f := g.fault(pcieWidth); f != nil {
-		width = f.width
-	}
-	return gen, width
-}
-
-// hostRate is in bytes a second, one way.
-func (g *gpu) hostRate() float64 {
-	if g.integrated {
-		return 59e9 * g.jitter()
-	}
-	gen, width := g.link()
-	if g.has(hostContention) {
-		width = max(width/2, 1)
-	}
-	return 0.82 * 0.123e9 * float64(int(1)<<gen*width) * g.jitter()
-}
-
-const nvlinkGByteS = 26.562
-
-// nvlinksUp gives the state of each link; there are none on a lone GPU.
-func (g *gpu) nvlinksUp() (up []bool, count int) {
-	if len(g.node.gpus) < 2 {
-		return nil, 0
-	}
-	for link := range g.nvlinks {
-		works := true
-		for f := range g.node.started(nvlinkDown, g.slot) {
-			works = works && f.link != every && f.link != link
-		}
-		if up = append(up, works); works {
-			count++
-		}
-	}
-	return up, count
-}
-
-// linksTo is the number of NVLinks that carry traffic to a peer.
-func (g *gpu) linksTo(peer *gpu) int {
-	_, ours := g.nvlinksUp()
-	_, theirs := peer.nvlinksUp()
-	return min(ours, theirs)
-}
-
-func (g *gpu) reaches(peer *gpu) bool {
-	return g != peer && g.dataCenter && (g.nvlinks == 0 || g.linksTo(peer) > 0)
-}
-
-// peerRate is in bytes a second, one way.
-func (g *gpu) peerRate(peer *gpu, direct bool) float64 {
-	if links := g.linksTo(peer); direct && links > 0 {
-		return 0.78 * nvlinkGByteS * 1e9 * float64(links) * g.jitter()
-	}
-	rate := min(g.hostRate(), peer.hostRate())
-	if !direct {
-		rate *= 0.7
-	}
-	return rate
 }

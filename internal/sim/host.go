@@ -1,45 +1,32 @@
 package sim
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"gpush/host"
-	"gpush/internal/workload"
+	"gpush/internal/telemetry"
 )
 
-const (
-	sockets        = 2
-	coresPerSocket = 8
-	uptime         = 30 * 24 * time.Hour // when the run begins
-)
-
+// hostReader lays the faults and the load over the node's sound host.
 type hostReader struct{ *Node }
 
-func (n *Node) hostBytes() uint64 {
-	if n.model.integrated {
-		return n.model.memoryBytes
-	}
-	return 2 << 40
-}
-
-func (g *gpu) numaNode() int { return g.slot * sockets / max(len(g.node.gpus), sockets) }
-
-func coresOf(socket, count int) []int {
-	cores := make([]int, count)
-	for i := range cores {
-		cores[i] = socket*coresPerSocket + i
-	}
-	return cores
-}
+func (hostReader) CurrentCore() (int, error) { return 0, nil }
 
 func (h hostReader) Info() (host.Info, error) {
-	return host.Info{Name: h.name, Kernel: new("6.8.0"), OS: new("Simulated Linux"), Arch: "amd64", CPUModel: new("Simulated CPU"),
-		Sockets: new(sockets), Cores: sockets * coresPerSocket, NUMANodes: new(sockets), UptimeS: new((uptime + h.elapsed()).Seconds())}, nil
+	info, err := h.host.Info.Get()
+	if info.UptimeS != nil {
+		info.UptimeS = new(*info.UptimeS + h.elapsed().Seconds())
+	}
+	if h.active(iommu, every) != nil {
+		info.IOMMU = new("translating")
+	}
+	return info, err
 }
 
 func (h hostReader) CPUStats() ([]host.CPUStat, error) {
@@ -53,55 +40,91 @@ func (h hostReader) CPUStats() ([]host.CPUStat, error) {
 }
 
 func (h hostReader) Sensors() ([]host.Sensor, error) {
-	var sensors []host.Sensor
-	for socket := range sockets {
-		temp := 41.0 + float64(socket)
-		if h.clock.Now().Before(h.coreLoad[socket*coresPerSocket].until) {
-			temp += 30
+	sensors, err := h.host.Sensors.Get()
+	sensors = slices.Clone(sensors)
+	for i, s := range sensors {
+		switch {
+		case s.Socket == nil || s.TempC == nil:
+		case h.strikes(cpuHot, host.SocketPart(*s.Socket)) != nil:
+			sensors[i].TempC = cmp.Or(s.CriticalC, new(100.0))
+		case h.recording == nil && h.clock.Now().Before(h.coreLoad[*s.Socket*coresPerSocket].until):
+			sensors[i].TempC = new(*s.TempC + 30)
 		}
-		sensors = append(sensors, host.Sensor{ID: fmt.Sprintf("hwmon%d/temp1", socket), Chip: "coretemp",
-			Label: new(fmt.Sprintf("Package id %d", socket)), Socket: &socket, TempC: &temp, CriticalC: new(100.0)})
 	}
-	return append(sensors, host.Sensor{ID: "thermal_zone0", Chip: "acpitz", TempC: new(28.0)}), nil
+	return sensors, err
 }
 
 func (h hostReader) Memory() (host.Memory, error) {
-	available := h.hostBytes() - 6<<30
+	m, err := h.host.Memory.Get()
 	if h.model.integrated && len(h.gpus) > 0 {
-		available -= min(available, h.gpus[0].memoryBytes-h.gpus[0].freeBytes())
+		m.AvailableBytes -= min(m.AvailableBytes, h.gpus[0].memoryBytes-h.gpus[0].freeBytes())
 	}
-	return host.Memory{TotalBytes: h.hostBytes(), AvailableBytes: available}, nil
+	return m, err
+}
+
+func (h hostReader) gpuAt(pci string) *gpu {
+	if i := slices.IndexFunc(h.gpus, func(g *gpu) bool { return g.address == pci }); i >= 0 {
+		return h.gpus[i]
+	}
+	return nil
 }
 
 func (h hostReader) PCIDevices() ([]host.PCIDevice, error) {
+	sound, err := h.host.PCIDevices.Get()
 	var devices []host.PCIDevice
-	for _, g := range h.gpus {
-		d := host.PCIDevice{PCI: g.pci(), Kind: "gpu", DeviceID: g.deviceID, Driver: new("nvidia"), Initialized: new(g.driven()), Accessible: new(g.granted),
-			NUMANode: new(g.numaNode()), LocalCPUs: coresOf(g.numaNode(), coresPerSocket),
-			SlotGen: given(!g.integrated, g.pcieGen), SlotWidth: given(!g.integrated, 16)}
-		if !g.driven() && g.has(vfio) {
-			d.Driver = new("vfio-pci")
+	for _, d := range sound {
+		switch g := h.gpuAt(d.PCI); {
+		case g != nil && g.has(offBus):
+			continue
+		case g != nil && !g.driven():
+			if d.Initialized = new(false); g.has(vfio) {
+				d.Driver = new("vfio-pci")
+			}
 		}
 		devices = append(devices, d)
 	}
-	for i := range 4 * int(count(h.model.nvlinks > 0 && len(h.gpus) > 1)) {
-		devices = append(devices, host.PCIDevice{PCI: fmt.Sprintf("0000:%02x:00.0", 5+i), Kind: "nvswitch", DeviceID: "22a3", Driver: new("nvidia-nvswitch")})
+	return devices, err
+}
+
+func (h hostReader) PCIePath(pci string) ([]host.PCIeHop, error) {
+	path := slices.Clone(h.host.PCIePaths[pci])
+	if len(path) == 0 {
+		return nil, fmt.Errorf("nothing is known of the PCIe path to %.40s", pci)
 	}
-	return devices, nil
+	if g := h.gpuAt(pci); g != nil {
+		path[0].Correctable = h.growing(path[0].Correctable, g.fault(aerErrors), 50)
+	}
+	return path, nil
+}
+
+// growing is a counter that a fault, if there is one, makes grow by so much a second.
+func (h hostReader) growing(counter *uint64, f *fault, perSecond float64) *uint64 {
+	if f == nil {
+		return counter
+	}
+	return new(*cmp.Or(counter, new(uint64)) + uint64(math.Ceil(perSecond*max(h.elapsed()-max(f.at, time.Second), 0).Seconds())))
 }
 
 func (h hostReader) Xids() ([]host.Xid, error) {
 	if h.active(noKernelLog, every) != nil {
 		return nil, errors.New("open /dev/kmsg: operation not permitted")
 	}
-	var log []host.Xid
+	recorded, err := h.host.Xids.Get()
+	if err != nil {
+		return nil, err
+	}
+	log := slices.Clone(recorded)
 	for _, g := range h.gpus {
 		for _, x := range g.xids() {
-			log = append(log, host.Xid{Time: h.booted.Add(x.at), PCI: g.pci(), Code: x.code, Message: "simulated",
-				Line: fmt.Sprintf("NVRM: Xid (PCI:%s): %d, simulated", strings.TrimSuffix(g.pci(), ".0"), x.code)})
+			message := "simulated"
+			if x.nonfatal {
+				message += ", Nonfatal"
+			}
+			log = append(log, host.Xid{Time: h.booted.Add(x.at), PCI: g.address, Code: x.code, Message: message, Nonfatal: x.nonfatal,
+				Line: fmt.Sprintf("NVRM: Xid (PCI:%s): %d, %s", strings.TrimSuffix(g.address, ".0"), x.code, message)})
 		}
 	}
-	slices.SortStableFunc(log, func(a, b host.Xid) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(log[len(recorded):], func(a, b host.Xid) int { return a.Time.Compare(b.Time) })
 	for i := range log {
 		log[i].Sequence = uint64(i)
 	}
@@ -109,36 +132,43 @@ func (h hostReader) Xids() ([]host.Xid, error) {
 }
 
 func (h hostReader) InfiniBand() ([]host.InfiniBandPort, error) {
-	var ports []host.InfiniBandPort
-	for i := range len(h.gpus) * int(count(h.model.nvlinks > 0 && len(h.gpus) > 1)) {
-		ports = append(ports, host.InfiniBandPort{Device: fmt.Sprintf("mlx5_%d", i), Part: fmt.Sprintf("mlx5_%d", i), Port: 1, State: new("active"),
-			LinkLayer: new("InfiniBand"), RateGbitS: new(400.0), Errors: new(uint64(0)), LinkDowned: new(uint64(0))})
+	ports, err := h.host.InfiniBand.Get()
+	ports = slices.Clone(ports)
+	for i := range ports {
+		p := &ports[i]
+		if h.strikes(ibRate, p.Part) != nil && p.RateGbitS != nil {
+			p.RateGbitS = new(*p.RateGbitS / 2)
+		}
+		if h.strikes(ibDown, p.Part) != nil {
+			p.State, p.PhysicalState, p.RateGbitS, p.SubnetManager = new("down"), new("polling"), new(10.0), new("0x0")
+		}
+		p.LinkDowned, p.Errors = h.growing(p.LinkDowned, h.strikes(ibFlap, p.Part), 1.0/30), h.growing(p.Errors, h.strikes(ibErrors, p.Part), 50)
 	}
-	return ports, nil
+	return ports, err
 }
 
-// coreLoad is the work that a core has been given, which it does until then.
-type coreLoad struct {
-	seconds time.Duration
-	until   time.Time
-}
-
-type cpu struct{ *Node }
-
-func (cpu) Socket(core int) int { return core / coresPerSocket }
-
-func (cpu) Cores() []int { return coresOf(0, sockets*coresPerSocket) }
-
-func (c cpu) Spin(ctx context.Context, core int, r *workload.Round, d time.Duration) (rounds, digest uint64) {
-	d = max(d, time.Millisecond)
-	c.coreLoad[core] = coreLoad{c.coreLoad[core].seconds + d, c.clock.Now().Add(d)}
-	c.sleep(ctx, d)
-	rounds = uint64(d.Seconds() * 5e9 / workload.RoundFlops)
-	digest = rounds * r.Answer
-	if f := c.active(cpuWrong, every); f != nil && f.core == core {
-		digest++
+func (h hostReader) DIMMs() ([]host.DIMM, error) {
+	dimms, err := h.host.DIMMs.Get()
+	dimms = slices.Clone(dimms)
+	for i, d := range dimms {
+		if h.strikes(dimmErrors, d.Part) != nil {
+			dimms[i].Uncorrectable = new(*cmp.Or(d.Uncorrectable, new(uint64)) + 1)
+		}
+		dimms[i].Correctable = h.growing(d.Correctable, h.strikes(dimmStorm, d.Part), 50)
 	}
-	return rounds, digest
+	return dimms, err
 }
 
-func (hostReader) CurrentCore() (int, error) { return 0, nil }
+func (h hostReader) Owner(pid int) host.Owner {
+	for _, g := range h.gpus {
+		if state := g.state(); state != nil {
+			if i := slices.IndexFunc(state.Processes, func(p telemetry.Process) bool { return p.PID == pid }); i >= 0 {
+				return host.Owner{User: state.Processes[i].User, SlurmJob: state.Processes[i].SlurmJob}
+			}
+		}
+	}
+	if pid == busyPID {
+		return host.Owner{User: new("trainer"), SlurmJob: new("4711")}
+	}
+	return host.Owner{}
+}

@@ -1,9 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -15,6 +15,11 @@ type nvml struct{ node *Node }
 
 func (n *Node) openNVML() (telemetry.Library, error) {
 	n.enterNVML()
+	if n.recording != nil {
+		if _, err := n.recording.Driver.Get(); err != nil {
+			return nil, err
+		}
+	}
 	return nvml{n}, nil
 }
 
@@ -24,7 +29,10 @@ func (n *Node) enterNVML() {
 	}
 }
 
-func (nvml) Versions() telemetry.Versions {
+func (l nvml) Versions() telemetry.Versions {
+	if r := l.node.recording; r != nil {
+		return *r.Driver.Value
+	}
 	return telemetry.Versions{Driver: "580.178.04", NVML: "13.580.178.04", CUDA: "13.0"}
 }
 
@@ -36,17 +44,30 @@ func (l nvml) listed() []*gpu {
 func (l nvml) Count() (int, error) { return len(l.listed()), nil }
 
 func (l nvml) Device(index int) (telemetry.Device, error) {
-	s := &sensors{gpu: l.listed()[index]}
-	return s, s.enter()
+	g := l.listed()[index]
+	s := &sensors{gpu: g, sound: g.soundHealth()}
+	_, err := s.Identity()
+	return s, err
 }
 
 // sensors is a GPU as NVML sees it.
 type sensors struct {
 	*gpu
+	sound     telemetry.Health
 	delivered int // of its Xids
 }
 
+// enter is the start of every reading.
 func (s *sensors) enter() error {
+	if err := s.reach(); err != nil || s.recorded == nil {
+		return err
+	}
+	_, err := s.recorded.State.Get()
+	return err
+}
+
+// reach gives the error of a fault that keeps NVML from the GPU.
+func (s *sensors) reach() error {
 	s.node.enterNVML()
 	switch {
 	case s.gone():
@@ -65,68 +86,28 @@ func given[T any](has bool, value T) *T {
 	return &value
 }
 
-func (s *sensors) Identity() (telemetry.Identity, error) {
-	return telemetry.Identity{Name: s.name, UUID: s.uuid, PCI: s.pci(), VBIOS: &s.vbios, Minor: &s.slot,
+func (s *sensors) Identity() (id telemetry.Identity, err error) {
+	id = telemetry.Identity{Name: s.name, UUID: s.uuid, PCI: s.address, VBIOS: &s.vbios, Minor: &s.slot,
 		Serial:     given(s.dataCenter, fmt.Sprintf("165%010d", s.node.hash("serial", s.slot)%1e10)),
-		PartNumber: given(s.dataCenter, s.part), ModuleID: given(s.nvlinks > 0, s.slot+1)}, s.enter()
+		PartNumber: given(s.dataCenter, s.part), ModuleID: given(s.nvlinks > 0, s.slot+1)}
+	if s.recorded != nil {
+		id, err = s.recorded.Identity.Get()
+	}
+	if s.has(vbios) {
+		id.VBIOS = new("01.02.03.00.04")
+	}
+	return id, cmp.Or(s.reach(), err)
 }
 
-// effort gives the share of the power limit that the present work draws.
-func (g *gpu) effort() (share float64, loaded bool) {
-	for a, share := range [activities]float64{onTensor: 0.994, onCores: 0.8, onMemory: 0.67, onLink: 0.2} {
-		if g.doing(activity(a)) {
-			return share, true
-		}
-	}
-	return 0.11, false
-}
-
-func (s *sensors) Sample() (telemetry.Sample, error) {
-	if err := s.enter(); err != nil {
-		return telemetry.Sample{}, err
-	}
-	s.readings++
-	share, loaded := s.effort()
-	clockMHz, throttle := float64(s.clockMHz), []string{}
-	gen, width := s.link()
-	switch {
-	case s.doing(onTensor):
-		clockMHz, throttle = 0.82*clockMHz*s.quality, append(throttle, telemetry.PowerCap)
-	case !loaded:
-		clockMHz, throttle = 345, append(throttle, telemetry.Idle)
-		if s.idleGen > 0 && s.node.clock.Now().Sub(s.busyUntil[onLink]) > time.Second {
-			gen = s.idleGen
-		}
-	}
-	power := s.powerLimitW() * share * (1 + 0.004*noise(s.readings<<8|uint64(s.slot)))
-
-	now, target := s.node.clock.Now(), 30+(s.maxTempC-44)*share/s.quality/s.quality
-	s.tempC, s.tempAt = target+(s.tempC-target)*math.Exp(-now.Sub(s.tempAt).Seconds()/20), now
-	temp := s.tempC
-	if s.has(thermal) {
-		temp, power, throttle = s.maxTempC, 0.85*power, append(throttle, telemetry.SoftwareThermal)
-	}
-	if s.has(powerBrake) {
-		power, throttle = 0.5*power, append(throttle, telemetry.Slowdown, telemetry.PowerBrake)
-	}
-	sample := telemetry.Sample{TempC: new(math.Round(temp)), MemoryTempC: given(s.dataCenter, math.Round(s.tempC+4)),
-		PowerW: new(math.Round(power*100) / 100), PowerLimitW: given(!s.integrated, s.powerLimitW()),
-		SMClockMHz: new(math.Round(clockMHz * s.clockShare())), MemoryClockMHz: given(!s.integrated, float64(s.memoryMHz)),
-		UtilizationPct: new(0.0), MemoryUsedBytes: given(!s.integrated, s.memoryBytes-s.freeBytes()),
-		PCIeGen: given(!s.integrated, gen), PCIeWidth: given(!s.integrated, width), Throttle: throttle}
-	if loaded {
-		sample.UtilizationPct = new(100.0)
-	}
-	if s.has(badSensor) && s.readings%3 == 0 {
-		sample.UtilizationPct, sample.TempC, sample.PowerW = new(float64(math.MaxUint32)), new(-2.0), new(4294967.295)
-	}
-	return sample, nil
-}
+const busyPID = 31337
 
 func (s *sensors) Processes() ([]telemetry.Process, error) {
 	var list []telemetry.Process
+	if state := s.state(); state != nil {
+		list = slices.Clone(state.Processes)
+	}
 	if s.has(busy) {
-		list = append(list, telemetry.Process{PID: 31337, Name: new("python3"), MemoryBytes: new(s.memoryBytes / 10 * 9)})
+		list = append(list, telemetry.Process{PID: busyPID, Name: new("python3"), MemoryBytes: new(s.memoryBytes / 10 * 9)})
 	}
 	for _, p := range s.node.processes {
 		if p.contexts[s.gpu] == nil {
@@ -143,21 +124,25 @@ func (s *sensors) Processes() ([]telemetry.Process, error) {
 
 // A raisedXid is an Xid and its time since the run began.
 type raisedXid struct {
-	at   time.Duration
-	code int
+	at       time.Duration
+	code     int
+	nonfatal bool
 }
 
 // xids lists the GPU's Xids so far.
 func (g *gpu) xids() []raisedXid {
 	var raised []raisedXid
 	for f := range g.node.started(oldXid, g.slot) {
-		raised = append(raised, raisedXid{-time.Hour, f.code})
+		raised = append(raised, raisedXid{-time.Hour, f.code, f.nonfatal})
 	}
 	for f := range g.node.started(xid, g.slot) {
-		raised = append(raised, raisedXid{max(f.at, time.Second), f.code})
+		raised = append(raised, raisedXid{max(f.at, time.Second), f.code, f.nonfatal})
 	}
 	for f := range g.node.started(lost, g.slot) {
-		raised = append(raised, raisedXid{f.at, 79})
+		raised = append(raised, raisedXid{f.at, 79, false})
+	}
+	for f := range g.node.started(offBus, g.slot) {
+		raised = append(raised, raisedXid{cmp.Or(f.at, -time.Hour), 79, false})
 	}
 	slices.SortStableFunc(raised, func(a, b raisedXid) int { return int(a.at - b.at) })
 	return slices.DeleteFunc(raised, func(x raisedXid) bool { return x.at > g.node.elapsed() })
@@ -173,6 +158,9 @@ func (s *sensors) Xids() ([]int, error) {
 			codes = append(codes, x.code)
 		}
 	}
+	if state := s.state(); state != nil && !state.XidEvents && len(codes) == 0 {
+		return nil, nil
+	}
 	codes, s.delivered = codes[s.delivered:], len(codes)
 	return codes, nil
 }
@@ -180,6 +168,8 @@ func (s *sensors) Xids() ([]int, error) {
 func (s *sensors) Link(other telemetry.Device) (string, error) {
 	peer := other.(*sensors).gpu
 	switch links := s.linksTo(peer); {
+	case s.recorded != nil && (!s.has(nvlinkDown) && !peer.has(nvlinkDown) || s.recordedLink(peer) == ""):
+		return s.recordedLink(peer), s.enter()
 	case links > 0:
 		return fmt.Sprintf("NV%d", links), s.enter()
 	case s.numaNode() != peer.numaNode():

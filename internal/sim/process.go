@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,7 @@ type process struct {
 	kill     context.CancelFunc
 	contexts map[*gpu]*gpuContext
 	sticky   cudart.Code
+	worker   bool
 	// heartbeat tells the parent, if there is one, that a long launch is getting on.
 	heartbeat func()
 }
@@ -36,7 +38,9 @@ func (n *Node) newProcess(pid int, visible []string) *process {
 // devices lists the GPUs that CUDA shows the process. Its order is the reverse
 // of the bus's, so that anything that mixes the two up is found out.
 func (p *process) devices() []*gpu {
-	all := slices.DeleteFunc(slices.Clone(p.node.gpus), func(g *gpu) bool { return !g.granted || !g.driven() || g.gone() })
+	all := slices.DeleteFunc(slices.Clone(p.node.gpus), func(g *gpu) bool {
+		return !g.granted || !g.driven() || g.gone() || g.recorded != nil && g.state() == nil
+	})
 	if order, _ := p.node.lookupEnv("CUDA_DEVICE_ORDER"); order != "PCI_BUS_ID" {
 		slices.Reverse(all)
 	}
@@ -69,6 +73,9 @@ func (p *process) open() (cudart.Driver, error) {
 	if f := p.node.active(initFails, every); f != nil {
 		return nil, failed("cuInit", cudart.Code(f.code))
 	}
+	if r := p.node.recording; r != nil && r.CUDAError != "" {
+		return nil, errors.New(r.CUDAError)
+	}
 	gpus := p.devices()
 	if len(gpus) == 0 {
 		return nil, failed("cuInit", cudart.NoDevice)
@@ -86,6 +93,7 @@ type child struct {
 func (n *Node) spawn(uuids []string, receive func([]byte), exited func(string)) (worker.Process, error) {
 	n.lastPID++
 	c := &child{process: n.newProcess(n.lastPID, uuids), exited: exited}
+	c.worker = true
 	near := func(cpus []int, f func()) bool {
 		f()
 		return len(cpus) > 0

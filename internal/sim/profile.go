@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,6 +23,9 @@ type model struct {
 	nvlinks                     int  // when there are several GPUs
 	dataCenter                  bool // has ECC, a serial number and peer access
 	onBus                       int  // GPUs that are there even if fewer are granted
+	lanes                       int  // that its link has by design, of the card's 16; 0 for all
+	virtual                     bool // passed into a virtual machine, which hides the host's parts
+	c2cLinks                    int  // to its CPU, in place of PCIe
 
 	// tflops is the theoretical BF16 rate, and tensorShare what the best kernel holds of it.
 	tflops, tensorShare float64
@@ -35,7 +39,18 @@ func models() []model {
 		tflops: 1070.5, tensorShare: 0.77, memoryGByteS: 3352}
 	container := h100
 	container.profile, container.onBus = "container", 8
-	return []model{h100,
+	h200 := h100
+	h200.profile, h200.name, h200.part, h200.vbios, h200.deviceID = "h200", "NVIDIA H200", "695-2G520-0280-001", "96.00.CF.00.02", "2335"
+	h200.memoryMHz, h200.busBit, h200.l2Bytes, h200.memoryBytes, h200.memoryGByteS = 3201, 6016, 62914560, 150109880320, 4814
+	return []model{h100, h200,
+		{profile: "gb200", name: "NVIDIA GB200", part: "900-2G548-A801-000", vbios: "97.00.B9.00.69", deviceID: "2941",
+			capability: 100, sms: 152, clockMHz: 2062, memoryMHz: 3996, busBit: 7936, l2Bytes: 135528448, sharedBytes: 232448,
+			memoryBytes: 197897748480, powerW: 1200, maxTempC: 87, pcieGen: 5, nvlinks: 18, c2cLinks: 5, dataCenter: true,
+			tflops: 2567.6, tensorShare: 0.6, memoryGByteS: 7928},
+		{profile: "t4", name: "Tesla T4", part: "900-2G183-A800-001", vbios: "90.04.96.00.02", deviceID: "1eb8",
+			capability: 75, sms: 40, clockMHz: 1590, memoryMHz: 5001, busBit: 256, l2Bytes: 4194304, sharedBytes: 65536,
+			memoryBytes: 15636037632, powerW: 70, maxTempC: 85, pcieGen: 3, lanes: 8, virtual: true, dataCenter: true,
+			tflops: 65.1, tensorShare: 0.55, memoryGByteS: 320},
 		{profile: "b200", name: "NVIDIA B200", part: "699-2G525-0220-500", vbios: "97.00.9A.00.0F", deviceID: "2901",
 			capability: 100, sms: 148, clockMHz: 1965, memoryMHz: 3996, busBit: 7680, l2Bytes: 132644864, sharedBytes: 232448,
 			memoryBytes: 191514148864, powerW: 1000, maxTempC: 90, pcieGen: 5, nvlinks: 18, dataCenter: true,
@@ -66,6 +81,16 @@ func models() []model {
 
 const maxGPUs = 16
 
+func (m model) width() int { return cmp.Or(m.lanes, 16) }
+
+// nvlinkGByteS is the raw rate of one link, one way.
+func (m model) nvlinkGByteS() float64 {
+	if m.capability >= 100 {
+		return 53.125
+	}
+	return 26.562
+}
+
 // Profiles names the models.
 func Profiles() []string {
 	var names []string
@@ -80,7 +105,7 @@ func parseProfile(profile string) (model, int, error) {
 	name, number, counted := strings.Cut(strings.ToLower(strings.ReplaceAll(profile, " ", "")), "x")
 	i := slices.Index(Profiles(), name)
 	if i < 0 {
-		return model{}, 0, fmt.Errorf("--sim=%.80s: want MODELxCOUNT, such as %s, with one of the models %s", profile, DefaultProfile, strings.Join(Profiles(), ", "))
+		return model{}, 0, fmt.Errorf("--sim=%.80s: want MODELxCOUNT, such as %s, with one of the models %s; or a file to replay", profile, DefaultProfile, strings.Join(Profiles(), ", "))
 	}
 	m, most := models()[i], maxGPUs
 	if m.onBus > 0 {

@@ -1,7 +1,8 @@
 // Package sim is simulated hardware behind the cudart, telemetry and host
 // interfaces. It replaces the hardware and not the logic: the same workloads,
 // worker protocol and recipes run on it, and a fault changes data, timing or
-// sensors, never an error count or a verdict.
+// sensors, never an error count or a verdict. A node is made from a model, or
+// from a snapshot of a real one; faults are laid over either in the same way.
 //
 // It runs on virtual time, whose participants take turns, so it needs no locks.
 package sim
@@ -11,11 +12,13 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
+	"strings"
 	"time"
 
 	"gpush/cudart/kernels"
 	"gpush/internal/clock"
 	"gpush/internal/node"
+	"gpush/internal/snapshot"
 	"gpush/internal/workload"
 )
 
@@ -24,12 +27,16 @@ const DefaultProfile = "h100x8"
 
 // A Node is one simulated machine.
 type Node struct {
-	clock     *clock.Virtual
-	booted    time.Time // when the run began
-	name      string
-	model     model
-	gpus      []*gpu // all on the bus, in its order
-	faults    []fault
+	clock  *clock.Virtual
+	booted time.Time // when the run began
+	name   string
+	model  model
+	gpus   []*gpu // all on the bus, in its order
+	faults []fault
+	host   snapshot.Host // as it is with no fault
+	// recording is what a replay starts from, and file where that came from. It is nil for a profile.
+	recording *snapshot.Snapshot
+	file      string
 	lookupEnv func(string) (string, bool)
 
 	memory    addressSpace
@@ -43,24 +50,21 @@ type Node struct {
 	digests   map[unitKey]uint64
 }
 
-// New builds the node of a profile such as "h100x8", with the given faults. The
-// calling goroutine becomes the first participant of its clock.
+// New builds the node of a profile such as "h100x8", or of a file to replay, with the
+// given faults. The calling goroutine becomes the first participant of its clock.
 func New(profile string, faults []string, lookupEnv func(string) (string, bool)) (*Node, error) {
-	m, count, err := parseProfile(profile)
-	if err != nil {
-		return nil, err
-	}
-	n := &Node{booted: time.Now().Round(time.Millisecond), model: m, lookupEnv: lookupEnv, lastPID: 4000,
+	n := &Node{booted: time.Now().Round(time.Millisecond), lookupEnv: lookupEnv, lastPID: 4000,
 		products: map[productKey]burnProduct{}, digests: map[unitKey]uint64{}}
+	if m, count, err := parseProfile(profile); err == nil {
+		n.build(m, count)
+	} else if _, absent := os.Stat(profile); absent != nil && !strings.ContainsAny(profile, "./") {
+		return nil, err
+	} else if err := n.replay(profile); err != nil {
+		return nil, fmt.Errorf("--sim: %w", err)
+	}
 	n.clock = clock.NewVirtual(n.booted)
-	if n.name, _ = lookupEnv("SLURMD_NODENAME"); n.name == "" { // several of which may share one host
-		n.name, _ = os.Hostname()
-	}
-	for slot := range max(count, m.onBus) {
-		n.gpus = append(n.gpus, newGPU(n, slot, slot < count))
-	}
 	for _, spec := range faults {
-		f, err := parseFault(spec, m, len(n.gpus))
+		f, err := n.parseFault(spec)
 		if err != nil {
 			return nil, fmt.Errorf("--fault %.80s: %w", spec, err)
 		}
@@ -70,10 +74,21 @@ func New(profile string, faults []string, lookupEnv func(string) (string, bool))
 	return n, nil
 }
 
+func (n *Node) build(m model, count int) {
+	if n.name, _ = n.lookupEnv("SLURMD_NODENAME"); n.name == "" { // several of which may share one host
+		n.name, _ = os.Hostname()
+	}
+	n.model = m
+	for slot := range max(count, m.onBus) {
+		n.gpus = append(n.gpus, newGPU(n, m, slot, slot < count))
+	}
+	n.host = n.soundHost()
+}
+
 // Hardware returns the node as a run sees it.
 func (n *Node) Hardware() node.Hardware {
 	self := n.newProcess(os.Getpid(), nil)
-	return node.Hardware{HostName: n.name, Clock: n.clock, Host: hostReader{n}, NVML: n.openNVML, CUDA: self.open,
+	return node.Hardware{HostName: n.name, Simulated: true, Replay: n.file, Clock: n.clock, Host: hostReader{n}, NVML: n.openNVML, CUDA: self.open,
 		Spawn: n.spawn, CPU: cpu{n}, Pace: pace, Seed: 1, LookupEnv: n.lookupEnv}
 }
 

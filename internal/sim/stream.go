@@ -89,6 +89,8 @@ func (s *stream) transfer(to *allocation, dst cudart.Ptr, from *allocation, src 
 		for f := range g.node.started(peerCorrupt, from.gpu.slot) {
 			damaged = f.peer == to.gpu.slot && f.strikes() || damaged
 		}
+		overNVLink := from.gpu.linksTo(to.gpu) > 0
+		damaged = damaged || overNVLink && from.gpu.has(nvlinkHot) && from.gpu.doing(onTensor) || !overNVLink && g.has(iommu)
 	}
 	if damaged && size >= 8 {
 		data = data.flip(kernels.Mix(g.batches)%(size-7), int(g.batches%64))

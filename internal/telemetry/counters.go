@@ -16,6 +16,7 @@ func (d *device) Health() (Health, error) {
 		PCIe:         d.pcie(&q),
 		NVLinks:      d.nvlinks(&q),
 		Fabric:       d.fabric(&q),
+		C2C:          d.c2c(&q),
 		InfoROM:      d.inforom(&q),
 		Throttled:    d.throttled(&q),
 		Limits:       d.limits(&q),
@@ -24,6 +25,8 @@ func (d *device) Health() (Health, error) {
 			return current == nvml.DEVICE_MIG_ENABLE, ret
 		}),
 		RecoveryAction: d.recoveryAction(&q),
+		ComputeMode:    named(optional(&q, "nvmlDeviceGetComputeMode", d.gpu.GetComputeMode), "default", "exclusive_thread", "prohibited", "exclusive_process"),
+		Virtualization: named(optional(&q, "nvmlDeviceGetVirtualizationMode", d.gpu.GetVirtualizationMode), "none", "pass_through", "vgpu", "host_vgpu", "host_vsga"),
 	}
 	if m := d.memory(&q); m != nil {
 		h.MemoryTotalBytes, h.MemoryFreeBytes = &m.Total, &m.Free
@@ -122,6 +125,14 @@ func (d *device) recoveryAction(q *query) *string {
 	return new(fmt.Sprintf("action_%d", *n))
 }
 
+// named gives the name of an enumeration's value, or nil for one that a newer driver has added.
+func named[T ~int32](value *T, names ...string) *string {
+	if value == nil || uint(*value) >= uint(len(names)) {
+		return nil
+	}
+	return &names[*value]
+}
+
 // inforom validates once: reading the flash takes some 70 ms, more than all the rest of Health.
 func (d *device) inforom(q *query) InfoROM {
 	version := nonzero(optional(q, "nvmlDeviceGetInforomImageVersion", d.gpu.GetInforomImageVersion))
@@ -163,21 +174,14 @@ func (d *device) throttled(q *query) Throttled {
 }
 
 func (d *device) limits(q *query) Limits {
-	threshold := func(kind nvml.TemperatureThresholds) *float64 {
-		t := optional(q, "nvmlDeviceGetTemperatureThreshold", with(d.gpu.GetTemperatureThreshold, kind))
-		if t == nil || *t < 50 || *t > 150 { // a T.Limit margin, such as 0 or -2
-			return nil
-		}
-		return scaled(t, 1)
-	}
 	clock := func(kind nvml.ClockType) *float64 {
 		return scaled(nonzero(optional(q, "nvmlDeviceGetMaxClockInfo", with(d.gpu.GetMaxClockInfo, kind))), 1)
 	}
 	return Limits{
 		PowerW:         d.powerLimit(q),
 		DefaultPowerW:  scaled(nonzero(optional(q, "nvmlDeviceGetPowerManagementDefaultLimit", d.gpu.GetPowerManagementDefaultLimit)), 1e3),
-		TempC:          threshold(nvml.TEMPERATURE_THRESHOLD_GPU_MAX),
-		MemoryTempC:    threshold(nvml.TEMPERATURE_THRESHOLD_MEM_MAX),
+		TempC:          d.threshold(q, nvml.TEMPERATURE_THRESHOLD_GPU_MAX),
+		MemoryTempC:    d.threshold(q, nvml.TEMPERATURE_THRESHOLD_MEM_MAX),
 		SMClockMHz:     clock(nvml.CLOCK_SM),
 		MemoryClockMHz: clock(nvml.CLOCK_MEM),
 	}

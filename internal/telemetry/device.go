@@ -15,6 +15,8 @@ type device struct {
 
 	inforomOnce  sync.Once
 	inforomValid *bool
+	limitOnce    sync.Once
+	hasTempLimit bool
 }
 
 func (d *device) Identity() (Identity, error) {
@@ -51,6 +53,7 @@ func (d *device) Sample() (Sample, error) {
 		Throttle:       d.throttle(&q),
 	}
 	s.PCIeGen, s.PCIeWidth = d.pcieLink(&q)
+	s.TempMarginC = d.tempMargin(&q)
 	f := q.fields(d.gpu, field{id: nvml.FI_DEV_MEMORY_TEMP}, field{id: nvml.FI_DEV_POWER_INSTANT})
 	s.MemoryTempC = scaled(nonzero(f.get(nvml.FI_DEV_MEMORY_TEMP, 0)), 1)
 	if s.PowerW = scaled(nonzero(f.get(nvml.FI_DEV_POWER_INSTANT, 0)), 1e3); s.PowerW == nil {
@@ -77,6 +80,26 @@ func (d *device) temperature(q *query) *float64 {
 		return new(float64(t.Temperature))
 	}
 	return nil
+}
+
+// tempMargin takes the driver 1.5 ms, thirty times a sample's usual cost, so a GPU with a known limit does without.
+func (d *device) tempMargin(q *query) *float64 {
+	d.limitOnce.Do(func() { d.hasTempLimit = d.threshold(q, nvml.TEMPERATURE_THRESHOLD_GPU_MAX) != nil })
+	if d.hasTempLimit {
+		return nil
+	}
+	if m := optional(q, "nvmlDeviceGetMarginTemperature", d.gpu.GetMarginTemperature); m != nil {
+		return new(float64(m.MarginTemperature))
+	}
+	return nil
+}
+
+func (d *device) threshold(q *query, kind nvml.TemperatureThresholds) *float64 {
+	t := optional(q, "nvmlDeviceGetTemperatureThreshold", with(d.gpu.GetTemperatureThreshold, kind))
+	if t == nil || *t < 50 || *t > 150 { // a T.Limit margin, such as 0 or -2
+		return nil
+	}
+	return scaled(t, 1)
 }
 
 func (d *device) powerLimit(q *query) *float64 {

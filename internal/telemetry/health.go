@@ -8,6 +8,11 @@ type Health struct {
 	PCIe         PCIe         `json:"pcie"`
 	NVLinks      []NVLink     `json:"nvlinks"` // those that the driver reports, up or down
 	Fabric       Fabric       `json:"fabric"`
+	C2C          C2C          `json:"c2c"`
+	// ComputeMode is default, exclusive_thread, prohibited or exclusive_process.
+	ComputeMode *string `json:"compute_mode"`
+	// Virtualization is none, pass_through, vgpu, host_vgpu or host_vsga.
+	Virtualization *string `json:"virtualization"`
 	// RecoveryAction is none, gpu_reset, node_reboot, drain_p2p, drain_and_reset,
 	// recover_imex_domain, bus_reset, system_reboot or, from a newer driver, action_N.
 	RecoveryAction *string   `json:"recovery_action"`
@@ -18,6 +23,14 @@ type Health struct {
 	// MemoryTotalBytes is dedicated memory; nil where it is shared with the host.
 	MemoryTotalBytes *uint64 `json:"memory_total_bytes"`
 	MemoryFreeBytes  *uint64 `json:"memory_free_bytes"`
+	// Unrecorded names what the GPU may have but a replayed file does not tell: "nvlinks", "c2c".
+	Unrecorded []string `json:"unrecorded"`
+}
+
+// UsesPCIe reports whether the GPU's copies to the host cross its PCIe link. One that
+// shares the host's memory, or reaches the CPU over C2C, still reports such a link.
+func (h Health) UsesPCIe() bool {
+	return h.MemoryTotalBytes != nil && (h.C2C.Enabled == nil || !*h.C2C.Enabled)
 }
 
 // ECC counts errors since the driver loaded, except where a name says lifetime.
@@ -66,13 +79,36 @@ type PCIe struct {
 	Replays  *uint64 `json:"replays"`
 }
 
-// NVLink is one link.
+// NVLink is one link. Its counts are since the driver loaded.
 type NVLink struct {
-	Link     int      `json:"link"`
-	Up       bool     `json:"up"`
-	Errors   *uint64  `json:"errors"`  // replays, recoveries and CRC errors together
-	GByteS   *float64 `json:"gbyte_s"` // raw rate each way
-	ToSwitch *bool    `json:"to_switch"`
+	Link int  `json:"link"`
+	Up   bool `json:"up"`
+	// Errors is the sum of the three counts below.
+	Errors *uint64 `json:"errors"`
+	// Retries are the CRC errors and replays, from which a link recovers by sending again.
+	Retries *uint64 `json:"retries"`
+	// Recoveries counts the times that the link stopped and had to train again.
+	Recoveries *uint64 `json:"recoveries"`
+	// Uncorrected counts the errors that got past forward error correction, from NVLink 5 on.
+	Uncorrected *uint64 `json:"uncorrected"`
+	// EffectiveBER is the bit error rate after that correction, and SymbolBER what retransmission left of it.
+	EffectiveBER *float64 `json:"effective_ber"`
+	SymbolBER    *float64 `json:"symbol_ber"`
+	GByteS       *float64 `json:"gbyte_s"` // raw rate each way
+	ToSwitch     *bool    `json:"to_switch"`
+}
+
+// C2C is NVLink-C2C, which joins a GPU to a Grace CPU in place of PCIe.
+type C2C struct {
+	Enabled *bool     `json:"enabled"`
+	Links   []C2CLink `json:"links"`
+}
+
+// A C2CLink is one of those links.
+type C2CLink struct {
+	Link   int      `json:"link"`
+	Up     bool     `json:"up"`
+	GByteS *float64 `json:"gbyte_s"` // raw rate each way
 }
 
 // Fabric is the GPU's registration with Fabric Manager; all nil without a fabric.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
@@ -42,51 +44,95 @@ func (d *device) linkStates(q *query) []NVLink {
 
 func (d *device) nvlinks(q *query) []NVLink {
 	const (
+		speed    = nvml.FI_DEV_NVLINK_GET_SPEED
+		oldSpeed = nvml.FI_DEV_NVLINK_SPEED_MBPS_COMMON
+		// NVLink 4, on Hopper.
 		replay   = nvml.FI_DEV_NVLINK_ERROR_DL_REPLAY
 		recovery = nvml.FI_DEV_NVLINK_ERROR_DL_RECOVERY
 		crc      = nvml.FI_DEV_NVLINK_ERROR_DL_CRC
-		// From Blackwell on. Its raw and symbol errors are corrected, and normal.
-		retrained = nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
-		received  = nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS
-		speed     = nvml.FI_DEV_NVLINK_GET_SPEED
-		oldSpeed  = nvml.FI_DEV_NVLINK_SPEED_MBPS_COMMON
+		// NVLink 5, from Blackwell on. Its raw errors are corrected, and normal, so they are not read.
+		retrained     = nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
+		retrainFailed = nvml.FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS
+		received      = nvml.FI_DEV_NVLINK_COUNT_RCV_ERRORS
+		integrity     = nvml.FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS
+		effective     = nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS
+		effectiveBER  = nvml.FI_DEV_NVLINK_COUNT_EFFECTIVE_BER
+		symbol        = nvml.FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS
+		symbolBER     = nvml.FI_DEV_NVLINK_COUNT_SYMBOL_BER
 	)
 	links := d.linkStates(q)
 	var wanted []field
 	for _, l := range links {
 		if l.Up {
-			for _, id := range [...]uint32{replay, recovery, crc, retrained, received, speed, oldSpeed} {
+			for _, id := range [...]uint32{speed, oldSpeed, replay, recovery, crc, retrained, retrainFailed, received, integrity, effective, effectiveBER, symbol, symbolBER} {
 				wanted = append(wanted, field{id, uint32(l.Link)})
 			}
 		}
 	}
 	f := q.fields(d.gpu, wanted...)
 	for i := range links {
-		l, n := &links[i], uint32(links[i].Link)
+		l := &links[i]
 		if !l.Up {
 			continue
 		}
-		l.GByteS = scaled(cmp.Or(nonzero(f.get(speed, n)), nonzero(f.get(oldSpeed, n))), 1e3)
-		if l.Errors = sum(f.get(replay, n), f.get(recovery, n), f.get(crc, n)); l.Errors == nil {
-			l.Errors = sum(f.get(retrained, n), f.get(received, n))
+		get := func(id uint32) *uint64 { return f.get(id, uint32(l.Link)) }
+		l.GByteS = scaled(cmp.Or(nonzero(get(speed)), nonzero(get(oldSpeed))), 1e3)
+		l.Retries = sum(get(replay), get(crc))
+		// All recoveries include those that failed.
+		l.Recoveries = cmp.Or(nonzero(get(recovery)), nonzero(get(retrained)), sum(get(recovery), get(retrained), get(retrainFailed)))
+		l.Uncorrected = sum(get(received), get(integrity), get(effective), get(symbol))
+		l.EffectiveBER, l.SymbolBER = bitErrorRate(get(effectiveBER)), bitErrorRate(get(symbolBER))
+		if sum(l.Retries, l.Recoveries, l.Uncorrected) == nil { // cards before Hopper have a call for each counter
+			old := func(counter nvml.NvLinkErrorCounter) *uint64 {
+				return optional(q, "nvmlDeviceGetNvLinkErrorCounter", func() (uint64, nvml.Return) { return d.gpu.GetNvLinkErrorCounter(l.Link, counter) })
+			}
+			l.Retries = sum(old(nvml.NVLINK_ERROR_DL_REPLAY), old(nvml.NVLINK_ERROR_DL_CRC_FLIT), old(nvml.NVLINK_ERROR_DL_CRC_DATA))
+			l.Recoveries = old(nvml.NVLINK_ERROR_DL_RECOVERY)
 		}
-		if l.Errors == nil {
-			l.Errors = d.oldLinkErrors(q, l.Link)
-		}
+		l.Errors = sum(l.Retries, l.Recoveries, l.Uncorrected)
 	}
 	return links
 }
 
-// oldLinkErrors reads the counters that cards before Hopper have.
-func (d *device) oldLinkErrors(q *query, link int) (total *uint64) {
-	for _, counter := range [...]nvml.NvLinkErrorCounter{
-		nvml.NVLINK_ERROR_DL_REPLAY, nvml.NVLINK_ERROR_DL_RECOVERY, nvml.NVLINK_ERROR_DL_CRC_FLIT, nvml.NVLINK_ERROR_DL_CRC_DATA,
-	} {
-		total = sum(total, optional(q, "nvmlDeviceGetNvLinkErrorCounter", func() (uint64, nvml.Return) {
-			return d.gpu.GetNvLinkErrorCounter(link, counter)
-		}))
+// bitErrorRate unpacks mantissa × 10^-exponent. A link with no error reads 15e-255, or from Blackwell on 15e-238.
+func bitErrorRate(packed *uint64) *float64 {
+	if packed == nil {
+		return nil
 	}
-	return total
+	mantissa, exponent := *packed>>8&0xF, int(*packed&0xFF)
+	if exponent >= 238 {
+		mantissa = 0
+	}
+	return new(float64(mantissa) / math.Pow10(exponent))
+}
+
+func (d *device) c2c(q *query) C2C {
+	const count, status, speed = nvml.FI_DEV_C2C_LINK_COUNT, nvml.FI_DEV_C2C_LINK_GET_STATUS, nvml.FI_DEV_C2C_LINK_GET_MAX_BW
+	const maxLinks = 64
+	c := C2C{Links: []C2CLink{}}
+	mode := optional(q, "nvmlDeviceGetC2cModeInfoV", d.gpu.GetC2cModeInfoV().V1)
+	if mode != nil {
+		if c.Enabled = new(mode.IsC2cEnabled != 0); !*c.Enabled {
+			return c
+		}
+	}
+	var wanted []field
+	links := uint32(min(*cmp.Or(q.fields(d.gpu, field{id: count}).get(count, 0), new(uint64)), maxLinks))
+	for link := range links {
+		wanted = append(wanted, field{status, link}, field{speed, link})
+	}
+	f := q.fields(d.gpu, wanted...)
+	for link := range links {
+		if up := f.get(status, link); up != nil {
+			c.Links = append(c.Links, C2CLink{Link: int(link), Up: *up != 0, GByteS: scaled(nonzero(f.get(speed, link)), 1e3)})
+		}
+	}
+	if mode == nil && slices.ContainsFunc(c.Links, func(l C2CLink) bool { return l.Up }) { // a driver without that call
+		c.Enabled = new(true)
+	} else if mode == nil {
+		c.Links = c.Links[:0]
+	}
+	return c
 }
 
 // linksTo counts the links that are up to switches and straight to one GPU.
@@ -131,39 +177,4 @@ func (d *device) Link(peer Device) (string, error) {
 		nvml.TOPOLOGY_INTERNAL: "PIX", nvml.TOPOLOGY_SINGLE: "PIX", nvml.TOPOLOGY_MULTIPLE: "PXB",
 		nvml.TOPOLOGY_HOSTBRIDGE: "PHB", nvml.TOPOLOGY_NODE: "NODE", nvml.TOPOLOGY_SYSTEM: "SYS",
 	}[*level], nil
-}
-
-func (d *device) fabric(q *query) Fabric {
-	info := optional(q, "nvmlDeviceGetGpuFabricInfoV", d.gpu.GetGpuFabricInfoV().V3)
-	if info == nil { // drivers before 580 have no health summary
-		old := optional(q, "nvmlDeviceGetGpuFabricInfoV", d.gpu.GetGpuFabricInfoV().V2)
-		if old != nil {
-			info = &nvml.GpuFabricInfo_v3{State: old.State, Status: old.Status}
-		} else if v1 := optional(q, "nvmlDeviceGetGpuFabricInfo", d.gpu.GetGpuFabricInfo); v1 != nil {
-			info = &nvml.GpuFabricInfo_v3{State: v1.State, Status: v1.Status}
-		} else {
-			return Fabric{}
-		}
-	}
-	switch info.State {
-	case nvml.GPU_FABRIC_STATE_NOT_STARTED:
-		return Fabric{State: new("not_started")}
-	case nvml.GPU_FABRIC_STATE_IN_PROGRESS:
-		return Fabric{State: new("in_progress")}
-	case nvml.GPU_FABRIC_STATE_COMPLETED: // only now does the status mean anything
-		status := nvml.Return(info.Status)
-		if status == nvml.ERROR_NOT_SUPPORTED {
-			return Fabric{}
-		}
-		words, healthy := status.String(), status == nvml.SUCCESS
-		switch {
-		case !healthy:
-		case info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY:
-			words, healthy = "Unhealthy", false
-		case info.HealthSummary == nvml.GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY:
-			words, healthy = "Limited Capacity", false
-		}
-		return Fabric{State: new("completed"), Healthy: &healthy, Status: &words}
-	}
-	return Fabric{}
 }

@@ -45,9 +45,9 @@ type Device interface {
 
 // Versions are the driver's. An unknown one is empty.
 type Versions struct {
-	Driver string // "580.178.04"
-	NVML   string
-	CUDA   string // "13.0"
+	Driver string `json:"driver"` // "580.178.04"
+	NVML   string `json:"nvml"`
+	CUDA   string `json:"cuda"` // "13.0"
 }
 
 // Identity is what does not change during a run.
@@ -88,7 +88,10 @@ type Sample struct {
 	MemoryUsedBytes *uint64   `json:"memory_used_bytes"`
 	PCIeGen         *int      `json:"pcie_gen"`
 	PCIeWidth       *int      `json:"pcie_width"`
-	Throttle        []string  `json:"throttle"` // nil, not empty, where the driver cannot tell
+	Throttle        []string  `json:"throttle"`       // nil, not empty, where the driver cannot tell
+	ThrottleKnown   bool      `json:"throttle_known"` // says the same to a script; set by the caller
+	// TempMarginC is how far the GPU is below its limit. It is read only where the driver does not give the limit itself.
+	TempMarginC *float64 `json:"temp_margin_c"`
 }
 
 // A Process computes on a GPU. In a container PID may be the host's.
@@ -96,4 +99,7 @@ type Process struct {
 	PID         int     `json:"pid"`
 	Name        *string `json:"name"`
 	MemoryBytes *uint64 `json:"memory_bytes"`
+	// User and SlurmJob are set by the caller, from the host.
+	User     *string `json:"user"`
+	SlurmJob *string `json:"slurm_job"`
 }

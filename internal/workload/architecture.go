@@ -16,6 +16,13 @@ type Architecture struct {
 	Units        []string                 `json:"units"`
 	PerClock     kernels.PerClock         `json:"per_clock"`
 	Floors       map[string]kernels.Floor `json:"floors"` // by kernel
+	Variants     []Variant                `json:"variants"`
+}
+
+// A Variant is a family of cards with slower units than its architecture's, told by a word in their names.
+type Variant struct {
+	Words    []string         `json:"words"`
+	PerClock kernels.PerClock `json:"per_clock"`
 }
 
 // Architectures lists those that gpush knows.
@@ -25,6 +32,9 @@ func Architectures() (rows []Architecture) {
 			Burns: burnNames(a.Capability), Units: unitNames(a.Capability), PerClock: a.PerClock, Floors: map[string]kernels.Floor{}}
 		for path, floor := range a.Floors {
 			row.Floors[string(path)] = floor
+		}
+		for _, v := range a.Variants {
+			row.Variants = append(row.Variants, Variant{v.Words, v.PerClock})
 		}
 		rows = append(rows, row)
 	}

@@ -36,6 +36,8 @@ type BurnResult struct {
 	Kernel     kernels.Path      `json:"kernel"`
 	Capability string            `json:"capability"`
 	Rate
+	// PeakPerClock is the most operations that one SM can do in one cycle, whatever its clock.
+	PeakPerClock *float64 `json:"peak_per_clock"`
 	// Floor is nil where none is known. FloorConfirmed says that it has been tried on such a card.
 	Floor          *kernels.Floor `json:"floor"`
 	FloorConfirmed bool           `json:"floor_confirmed"`
@@ -70,7 +72,7 @@ func (b Burn) Run(s *Session, r *BurnResult) error {
 	if err != nil {
 		return err
 	}
-	architecture := kernels.ArchitectureOf(q.Capability)
+	architecture := q.architecture()
 	call := fmt.Sprintf(`stress.burn(%q, %q, kernel=%q`, rerunDuration, kernel.Precision, kernel.Path)
 	run := burnRun{Burn: b, load: newSMLoad(q, kernel.Fresh(), burnAnchor(q, kernel), newSMFaults(), b.FirstTrip, call)}
 	run.load.calibrate()
@@ -95,6 +97,7 @@ func (b Burn) Run(s *Session, r *BurnResult) error {
 
 	r.Precision, r.Kernel, r.Capability, r.Trips = architecture.Runs(kernel), kernel.Path, q.capability(), run.load.trips
 	r.Rate = run.meter.rate(q.peak().TFLOPS(r.Precision, kernel.Path != kernels.FMA))
+	r.PeakPerClock = q.perClock(r.PeakTFLOPS)
 	r.Floor, r.FloorConfirmed, r.NeedsLibrary = q.floor(kernel.Path), architecture.Confirmed, architecture.NeedsLibrary
 	r.SMCount, r.SMsSeen, r.Faults, r.Pulses = q.SMs, len(run.load.seen), run.load.faults.list(), run.pulses
 	return cmp.Or(run.load.covered(), trafficErr, plausible(r.TFLOPS, r.PeakTFLOPS, "TFLOP/s"))

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"math"
 
 	"gpush/cudart"
 	"gpush/cudart/kernels"
@@ -16,6 +17,7 @@ type Traits struct {
 	SharedBytes int // the most that a block may have
 	L2Bytes     int
 
+	name                              string
 	clockKHz, memoryClockKHz, busBits int
 }
 
@@ -29,6 +31,7 @@ func TraitsOf(d cudart.Device) (Traits, error) {
 		return value
 	}
 	t := Traits{
+		name:           d.Name(),
 		SMs:            get(cudart.MultiprocessorCount),
 		Capability:     10*get(cudart.ComputeCapabilityMajor) + get(cudart.ComputeCapabilityMinor),
 		Integrated:     get(cudart.Integrated) != 0,
@@ -41,7 +44,11 @@ func TraitsOf(d cudart.Device) (Traits, error) {
 	return t, err
 }
 
-func (t Traits) capability() string { return kernels.ArchitectureOf(t.Capability).Version() }
+func (t Traits) architecture() kernels.Architecture {
+	return kernels.ArchitectureOf(t.Capability).For(t.name)
+}
+
+func (t Traits) capability() string { return t.architecture().Version() }
 
 func (t Traits) room() kernels.Room {
 	return kernels.Room{SharedBytes: t.SharedBytes, L2Bytes: t.L2Bytes, SMs: t.SMs}
@@ -49,16 +56,15 @@ func (t Traits) room() kernels.Room {
 
 // floor is that of a burn on the path, or nil.
 func (t Traits) floor(path kernels.Path) *kernels.Floor {
-	floor, known := kernels.ArchitectureOf(t.Capability).Floors[path]
-	// The 9.0 parts with few SMs also have slower tensor cores, by an amount that no attribute shows.
-	if !known || t.Capability == 90 && t.SMs < 100 {
+	floor, known := t.architecture().Floors[path]
+	if !known {
 		return nil
 	}
 	return &floor
 }
 
 // Peak is a GPU's theoretical limits at its highest clocks, without sparsity.
-// An unknown one is nil. GeForce cards reach half of the tensor figures.
+// An unknown one is nil. Tensor figures are for sums in FP32.
 type Peak struct {
 	MemoryGByteS     *float64 `json:"memory_gbyte_s"`
 	FP64TFLOPS       *float64 `json:"fp64_tflops"`
@@ -81,7 +87,7 @@ func (t Traits) peak() Peak {
 	tflops := func(operations float64) *float64 {
 		return positive(operations * float64(t.SMs) * float64(t.clockKHz) / 1e9)
 	}
-	c := kernels.ArchitectureOf(t.Capability).PerClock
+	c := t.architecture().PerClock
 	// Memory moves data on both edges of its clock. A GB10 reports the rate
 	// itself, and other integrated GPUs nothing to rely on.
 	edges := 2.0
@@ -112,6 +118,14 @@ func (p Peak) TFLOPS(precision kernels.Precision, tensor bool) *float64 {
 	default:
 		return p.INT8TFLOPS
 	}
+}
+
+// perClock turns a rate in TFLOP/s at the highest clock into the operations of one SM in one cycle.
+func (t Traits) perClock(tflops *float64) *float64 {
+	if tflops == nil {
+		return nil
+	}
+	return new(math.Round(*tflops * 1e9 / float64(t.SMs) / float64(t.clockKHz)))
 }
 
 func positive(x float64) *float64 {

@@ -3,12 +3,13 @@
 load("changes.star", "conclude")
 load("health.star", "inspect")
 load("limits.star", "LIMITS")
-load("links.star", "host_copies", "memory_bandwidth", "peer_copies")
+load("links.star", "host_copies", "memory_bandwidth", "nvlinked", "peer_copies", "peer_copies_under_load")
 load("load.star", "brief_burn", "burn", "load_everything", "pulse", "test_library", "test_memory", "test_precisions", "test_units")
 
 PARAMETERS = {
     "duration": (10 * time.minute, "of the whole run, at least 20s"),
     "pulse": (False, "also swing the power, which can shut down a node with weak supplies"),
+    "check_host": (True, "also judge the adapters, DIMMs, CPUs and PCIe ports"),
 } | LIMITS
 
 def burnin(**parameters):
@@ -17,7 +18,7 @@ def burnin(**parameters):
     if p.duration < 20 * time.second:
         fail(fmt("duration is {}: the burn-in needs at least 20s", p.duration))
 
-    # 1. Is every GPU there, free, and clean by its own counters and the kernel log?
+    # 1. Is every GPU there, free, and clean by its own counters and the kernel log? Are the adapters and the host?
     node = inspect(p)
     end = node.started + p.duration
 
@@ -34,6 +35,11 @@ def burnin(**parameters):
     closing = 30 * time.second if p.duration >= 10 * time.minute else None
     if closing:
         end -= closing
+
+    # The NVLinks get a turn at full power.
+    linked = p.duration / 20 if nvlinked(node) else None
+    if linked:
+        end -= linked
 
     def part(pct, least):
         return max((end - time.now()) / 100 * pct, least * time.second)
@@ -54,6 +60,8 @@ def burnin(**parameters):
     # 4. Does it hold its speed at full power, and stay right with the whole node under load?
     burn(node, part(82, 4))
     load_everything(node, part(100, 1))
+    if linked:
+        peer_copies_under_load(node, linked)
     if again:
         _bandwidth(node)
     if closing:

@@ -1,107 +1,120 @@
 """What a node says of itself, without any load: inventory, counters, flags and the kernel log."""
 
-load("actions.star", "COOLING", "RESEAT")
-load("limits.star", "HEALTH_LIMITS")
+load("actions.star", "COOLING")
+load("adapters.star", "check_adapters")
+load("counters.star", "record_gpu_counters", "record_host_counters")
+load("inventory.star", "check_inventory", "list_gpus")
+load("limits.star", "HEALTH_LIMITS", "LIMITS")
+load("machine.star", "check_machine")
+load("nvlink.star", "check_nvlinks")
+load("pcie.star", "check_slot", _best_width = "best_width", _check_link = "check_link")
 load("xids.star", "check_past_xids")
 
+# Slurm's health check sets this, so that it holds in a site's own recipe too.
+_ALLOWED = env("GPUSH_ALLOW", "").lower().replace(",", " ").split()
+
 PARAMETERS = {
-    "cuda": (False, "also check that CUDA starts, which can take seconds on a node of many GPUs"),
+    "cuda": (False, "also run a tiny verified kernel on each free GPU, which can take seconds on a node of many"),
+    "allow_busy": ("busy" in _ALLOWED, "a GPU that is in use or in MIG mode gets every check that needs no load, and can pass"),
+    "allow_mig": ("mig" in _ALLOWED, "likewise, for MIG mode alone"),
+    "check_host": (True, "also judge the adapters, DIMMs, CPUs and PCIe ports"),
 } | HEALTH_LIMITS
 
 # The reasons for lowered clocks that mean trouble.
 SLOWDOWNS = check.slowdowns
 
+best_width = _best_width
+check_link = _check_link
+
 def health(**parameters):
     """Checks the node without loading it. Takes the parameters of `gpush health`."""
     p = resolve_params(PARAMETERS, parameters)
     node = inspect(p, prolog = True)
-    for d in node.gpus:
-        _check_idle(node, d, node.before[d])
+    _check_now(node, [d for d in node.devices if not node.before[d].error])
     if p.cuda:
         _check_cuda(node)
 
 def _check_cuda(node):
-    for d in node.gpus:
+    started = []
+    for d in node.devices:
+        if d not in node.gpus:
+            check.skip("cuda.starts", "the GPU is not free for a kernel", gpu = d)
+            continue
         answer = attempt(d.attribute, "multiprocessor_count")  # starts the driver's CUDA, and makes no context
         if answer.ok:
             check("cuda.starts", True, gpu = d)
+            started.append(d)
         else:
             check.error("cuda.starts", answer.error.removeprefix("Device.attribute: "), gpu = d)
+    if started:
+        stress.units("1ms", units = ["integer"], devices = started)
 
 def inspect(p, prolog = False):
     """Checks the inventory, each GPU's state and the kernel log, and returns the node for the later phases.
 
     From here on the counters, Xids and slowdowns are watched during every workload, by p's limits.
     With prolog, a past Xid only warns on a GPU whose present state is clean.
+    The adapters and the host are judged too if p has check_host, or expects something of the adapters.
     """
     started = time.now()
-    devices = gpu.devices()
-    states = gpu.watch(**{name: getattr(p, name, None) for name in dir(check.limits)})
+    p = struct(**(as_dict(resolve_params(LIMITS, {})) | dict(allow_busy = False, allow_mig = False, check_host = False) | as_dict(p)))
+    limits = {name: getattr(p, name) for name in dir(check.limits)}
+    devices = list_gpus(p)
+    before = dict(zip(devices, gpu.watch(**limits)))
+    others = gpu.others()
     bus = attempt(host.pci_gpus)
     node = struct(
         p = p,
         started = started,
         devices = devices,
         gpus = [],  # those that can be loaded
-        before = dict(zip(devices, states)),
+        before = before,
+        # The links of the node's other GPUs of d's model, in the run or not.
+        like = lambda d: [h for o, h in before.items() if o != d and o.name == d.name and not h.error] + [o for o in others if o.name == d.name],
         slots = {slot.pci: slot for slot in bus.value or []},
         switches = bool(attempt(host.nvswitches).value),
         logged = {},  # how often each Xid line stood in the kernel log at the start
         flagged = {d: set() for d in devices},  # the names of the state checks that each has missed
-        seen = {d: dict(temp_c = None, memory_temp_c = None, throttle_s = {}, others = False) for d in devices},
+        seen = {d: dict(temp_c = None, memory_temp_c = None, temp_margin_c = None, throttle_s = {}, others = False) for d in devices},
     )
-    _check_inventory(node, bus)
-    for d, h in node.before.items():
-        if h.error:
-            continue  # which health() has put on record
-        check_setup(node, d, h)
-        if h.mig:
-            check.error("gpu.mig", "MIG is on, so the GPU cannot be tested as a whole", gpu = d, action = "turn MIG off (nvidia-smi -mig 0) and test again")
-        elif check_alone(node, d, h.processes):
-            node.gpus.append(d)
+    check_inventory(node, bus)
+    for d, h in before.items():
+        if not h.error:  # which health() has put on record
+            check_setup(node, d, h)
+            record_gpu_counters(d, h)
+            _admit(node, d, h)
     check_past_xids(node, prolog)
+    if p.check_host or p.expect_ib_ports != None or p.expect_ib_gbit_s != None:
+        check_adapters(p)
+    if p.check_host:
+        check_machine(node, limits)
+        record_host_counters()
     return node
 
-def _check_inventory(node, bus):
-    count, expected = len(node.devices), node.p.expect_gpus
-    if expected != None:
-        check.at_least("gpu.count", count, expected, unit = "GPUs", action = "find the missing card with lspci and dmesg, and reseat it")
-    if count == 0:
-        check.error("gpu.accessible", "no GPU is accessible", action = "check CUDA_VISIBLE_DEVICES, and that this job or container was granted a GPU")
-    if not bus.ok:
-        check.skip("gpu.on_bus", "the PCI bus cannot be read: " + bus.error)
-        return
+def _admit(node, d, h):
+    """Adds the GPU to those that can be loaded, or says why it is not."""
+    p = node.p
+    if h.mig and (p.allow_busy or p.allow_mig):
+        record("gpu.mig", "on", gpu = d)
+    elif h.mig:
+        check.error("gpu.mig", "MIG is on, so the GPU cannot be tested as a whole", gpu = d, action = "turn MIG off (nvidia-smi -mig 0) and test again; health takes allow_busy=yes")
+    elif h.processes and p.allow_busy:
+        record("gpu.busy", _users(h.processes), gpu = d)
+    elif check_alone(node, d, h.processes):
+        node.gpus.append(d)
 
-    ours = [d.pci for d in node.devices]
-    lost = len([d for d in node.devices if d.pci == None])
-    others = [slot for slot in bus.value if slot.pci not in ours]
-    dead = [slot for slot in others if slot.initialized == False and slot.driver in (None, "nvidia")]
-    hidden = [slot for slot in others if slot.initialized != False]
-    left_out = [slot for slot in hidden if slot.accessible != False]
-    for slot in dead:
-        # A run that was given part of the node does not judge the rest.
-        check(
-            "gpu.on_bus",
-            False,
-            warn = len(left_out if slot.accessible else hidden) > lost,
-            detail = fmt("the GPU at {} is on the PCI bus, but the driver did not bring it up", slot.pci),
-            action = "look for NVRM in the kernel log and reboot; if it stays missing, reseat or return the card",
-        )
-    if not dead and not lost:
-        check("gpu.on_bus", True)
-    if len(others) - len(dead) > lost:
-        record("gpu.not_tested", ", ".join([slot.pci for slot in others if slot not in dead]))
-    for name in set([d.name for d in node.devices]):
-        versions = sorted(set([d.vbios for d in node.devices if d.name == name and d.vbios]))
-        if len(versions) > 1:
-            check("gpu.vbios", False, warn = True, detail = fmt("{} has mixed VBIOS: {}", name, ", ".join(versions)), action = "bring them to one version")
+def _users(processes):
+    def describe(o):
+        facts = [fmt("pid {}", o.pid), o.user and "user " + o.user, o.slurm_job and "Slurm job " + o.slurm_job, fmt("{:.0f} MiB", (o.memory_bytes or 0) / MiB)]
+        return fmt("{} ({})", o.name or "a process", ", ".join([fact for fact in facts if fact]))
+
+    return ", ".join([describe(o) for o in processes])
 
 def check_alone(node, d, processes):
     """Returns whether no other process computes on the GPU. One that does is an error."""
     if processes and not node.seen[d]["others"]:
         node.seen[d]["others"] = True
-        names = [fmt("{} (pid {}, {:.0f} MiB)", o.name or "a process", o.pid, (o.memory_bytes or 0) / MiB) for o in processes]
-        check.error("gpu.busy", "in use by " + ", ".join(names), gpu = d, action = "stop it, or leave this GPU out with --gpus")
+        check.error("gpu.busy", "in use by " + _users(processes), gpu = d, action = "stop it, or leave this GPU out with --gpus; health takes allow_busy=yes")
     return not processes
 
 def check_state(node, d, h, again = False):
@@ -123,7 +136,8 @@ def check_setup(node, d, h, again = False):
 
     if h.fabric.state not in (None, "completed") and not again:
         check.error("fabric.state", "not registered with the NVLink fabric: " + h.fabric.state, gpu = d, action = "start Fabric Manager (systemctl start nvidia-fabricmanager)")
-    _check_nvlinks(node, d, h, flag)
+    check_nvlinks(node, d, h, flag, again)
+    check_slot(node, d, h, flag)
 
     flag("remap.spares", h.remap.banks_without_spares, fmt("{} memory banks have no spare row", h.remap.banks_without_spares), "plan to replace the card", warn = True)
     if h.ecc.enabled != None:
@@ -133,62 +147,44 @@ def check_setup(node, d, h, again = False):
     if h.limits.power_w and h.limits.default_power_w:
         detail = fmt("the power limit is {:.0f} W, where the default is {:.0f} W", h.limits.power_w, h.limits.default_power_w)
         flag("power.limit", h.limits.power_w < h.limits.default_power_w, detail, "restore it (nvidia-smi -pl), unless it is meant", warn = True)
-    if h.pcie.max_gen and h.pcie.card_max_gen and h.pcie.max_width:
-        width = best_width(node, d, h)
-        detail = fmt("the slot is Gen{} x{}, and the card Gen{} x{}", h.pcie.max_gen, width, h.pcie.card_max_gen, h.pcie.max_width)
-        flag("pcie.slot", h.pcie.max_gen < h.pcie.card_max_gen or width < h.pcie.max_width, detail, "move the card to a full slot, unless it is meant", warn = True)
 
-def _links_up(h):
-    return [l.link for l in h.nvlinks if l.up]
-
-def _check_nvlinks(node, d, h, flag):
-    like = [len(_links_up(other)) for o, other in node.before.items() if o.name == d.name]
-    wanted = node.p.expect_nvlinks if node.p.expect_nvlinks != None else max(like + [1 if node.switches else 0])
-    if wanted == 0 or h.mig or h.fabric.state not in (None, "completed"):
-        return  # MIG and a fabric that has not started leave sound links down
-    up = _links_up(h)
-    down = [str(l.link) for l in h.nvlinks if not l.up] or [str(link) for link in range(wanted) if link not in up]
-    detail = fmt("{} of {} NVLinks are up; link {} down", len(up), wanted, down[0] + " is" if len(down) == 1 else ", ".join(down) + " are")
-    action = check.advice.nvlink
-    flag("nvlink.up", len(up) < wanted, detail, action if max(like) else "check that Fabric Manager runs; else " + action)
-
-def best_width(node, d, h):
-    """Returns the most lanes that the card and its slot have in common."""
-    slot = node.slots.get(d.pci)
-
-    # A virtual machine's slot may claim fewer lanes than the link is seen to have.
-    if slot and slot.slot_width and h.pcie.max_width and slot.slot_width >= (h.pcie.width or 0):
-        return min(slot.slot_width, h.pcie.max_width)
-    return h.pcie.max_width
-
-def check_link(node, d, gen, width):
-    """Judges the PCIe link's generation and width. None is a reading not to be judged."""
-    h = node.before[d]
-    if h.memory_total_bytes == None:
-        return  # a GPU that shares the host's memory reports a link that it does not use
-    for name, value, best, expected, unit in [
-        ("pcie.gen", gen, h.pcie.max_gen, node.p.expect_pcie_gen, "generation"),
-        ("pcie.width", width, best_width(node, d, h), node.p.expect_pcie_width, "lanes"),
-    ]:
-        if expected != None or (value != None and best != None):
-            check.at_least(name, value, expected or best, unit = unit, gpu = d, action = RESEAT)
-
-def _check_idle(node, d, h):
-    # An idle link may drop its speed. A consumer card's, which has no ECC, may drop lanes too.
-    check_link(node, d, h.pcie.max_gen, h.pcie.width if h.ecc.enabled != None else h.pcie.max_width)
+def _sample(d):
     for _ in range(3):  # an impossible reading is dropped, and the next is likely to be sound
         s = d.sample()
         if s.temp_c != None:
             break
-    check_temperatures(d, h, s.temp_c, s.memory_temp_c)
-    slowed = [reason for reason in s.throttle if reason in SLOWDOWNS]
-    check("throttle.now", not slowed, gpu = d, detail = ", ".join(slowed), action = "check cooling and power")
+    return s
 
-def check_temperatures(d, h, core, memory):
-    """Judges temperatures by the GPU's own maximums."""
+def _check_now(node, devices):
+    """Judges the links, temperatures and slowdowns as they are, whether or not a GPU is in use."""
+    samples = {d: _sample(d) for d in devices}
+
+    # A change of clocks shows hw_slowdown for a moment too, so by itself it must last.
+    doubtful = [d for d, s in samples.items() if [r for r in s.throttle if r in SLOWDOWNS] == ["hw_slowdown"]]
+    if doubtful:
+        sleep(1)
+        samples.update({d: _sample(d) for d in doubtful})
+    for d, s in samples.items():
+        h = node.before[d]
+
+        # An idle link may drop its speed. A consumer card's, which has no ECC, may drop lanes too.
+        check_link(node, d, h.pcie.max_gen, h.pcie.width if h.ecc.enabled != None else h.pcie.max_width)
+        check_temperatures(d, h, s.temp_c, s.memory_temp_c, s.temp_margin_c)
+        slowed = [reason for reason in s.throttle if reason in SLOWDOWNS]
+        if s.throttle_known:
+            check("throttle.now", not slowed, gpu = d, detail = ", ".join(slowed), action = "check cooling and power")
+        else:
+            check.skip("throttle.now", "the driver does not say why clocks are lowered, as on a vGPU", gpu = d)
+
+def check_temperatures(d, h, core, memory, margin = None):
+    """Judges temperatures by the GPU's own maximums or, where the driver gives none, by its margin to them."""
     if h.limits.temp_c != None:
         check.at_most("temperature.core", core, h.limits.temp_c, unit = "C", gpu = d, action = COOLING)
+    elif margin != None:
+        limit = core + margin if core != None else None
+        check("temperature.core", margin >= 0, value = core, limit = limit, unit = "C", gpu = d, detail = "by the driver's margin to its limit", action = COOLING)
     else:
         record("temperature.core", core, unit = "C", gpu = d)
+        check.skip("temperature.core", "the driver gives no limit to judge it by", gpu = d)
     if memory != None and h.limits.memory_temp_c != None:
         check.at_most("temperature.memory", memory, h.limits.memory_temp_c, unit = "C", gpu = d, action = COOLING)

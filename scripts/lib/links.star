@@ -1,16 +1,20 @@
 """The phases that measure bandwidth: the GPU's memory, its PCIe link and its peers."""
 
 load("actions.star", "RESEAT", "SLOW")
-load("health.star", "best_width", "check_link")
-load("limits.star", "pcie_gbyte_s")
+load("nvlink.star", "links_due", "links_up")
+load("pcie.star", "check_link", "host_link_gbyte_s", "slot_is_known")
 load("results.star", "absorb", "check_among_like", "check_floor", "share_of")
+
+def _contract_or(contract, derived):
+    return derived if contract == None else contract
 
 def memory_bandwidth(node, sizes = None):
     """Measures and judges each GPU's own memory, and returns the results."""
     results = absorb(node, bench.memory(sizes = sizes, devices = node.gpus)) if node.gpus else []
     if sizes == None:  # a size that was asked for may be too small to reach the limit
         for r in results:
-            check_floor("memory.bandwidth", r.gbyte_s, share_of(r.peak_gbyte_s, node.p.min_bandwidth_pct), "GB/s", r.gpu, SLOW)
+            floor = _contract_or(node.p.min_memory_gbyte_s, share_of(r.peak_gbyte_s, node.p.min_bandwidth_pct))
+            check_floor("memory.bandwidth", r.gbyte_s, floor, "GB/s", r.gpu, SLOW)
         check_among_like(node, "memory.like_gpus", results, "gbyte_s")
     return results
 
@@ -31,28 +35,59 @@ def host_copies(node):
         devices = [d for d in devices if d in node.gpus]
         return absorb(node, bench.host_copy(devices = devices)) if devices else []
 
-    def floor(r):
-        h = node.before[r.gpu]
-        raw = None if r.integrated else pcie_gbyte_s(node.p.expect_pcie_gen or h.pcie.max_gen, node.p.expect_pcie_width or best_width(node, r.gpu, h))
-        return share_of(raw, node.p.min_host_copy_pct)
+    first = measure(node.gpus)
 
-    results = _confirmed(
-        measure(node.gpus),
-        lambda r: min(r.to_gpu_gbyte_s, r.from_gpu_gbyte_s) < (floor(r) or 0),
-        lambda slow: measure([r.gpu for r in slow]),
-    )
-    action = "check the PCIe switches above the card, and the IOMMU and ACS settings; else reseat the card"
+    def like_gens(r):
+        return [o.pcie_gen for o in first if o.gpu.name == r.gpu.name]
+
+    def floor(r):
+        raw = None if r.integrated else host_link_gbyte_s(node, r.gpu, r.pcie_gen, r.pcie_width, like_gens(r))
+        return _contract_or(node.p.min_host_copy_gbyte_s, share_of(raw, node.p.min_host_copy_pct))
+
+    results = _confirmed(first, lambda r: min(r.to_gpu_gbyte_s, r.from_gpu_gbyte_s) < (floor(r) or 0), lambda slow: measure([r.gpu for r in slow]))
     for r in results:
-        check_link(node, r.gpu, r.pcie_gen, r.pcie_width)
-        check_floor("host_copy.to_gpu", r.to_gpu_gbyte_s, floor(r), "GB/s", r.gpu, action)
-        check_floor("host_copy.from_gpu", r.from_gpu_gbyte_s, floor(r), "GB/s", r.gpu, action)
+        check_link(node, r.gpu, r.pcie_gen, r.pcie_width, like_gens(r))
+        for name, field in [("host_copy.to_gpu", "to_gpu_gbyte_s"), ("host_copy.from_gpu", "from_gpu_gbyte_s")]:
+            like = [getattr(o, field) for o in results if o.gpu.name == r.gpu.name and o.numa_local == r.numa_local]
+            doubt = _doubt(node, r) if node.p.min_host_copy_gbyte_s == None and max(like) < (floor(r) or 0) else None
+            action = "check the PCIe switches above the card, and the IOMMU and ACS settings; else reseat the card"
+            if node.before[r.gpu].c2c.enabled:
+                action = "check for other traffic to the host's memory; else power the node off and on, and then return the module"
+            if doubt:
+                action = "set min_host_copy_gbyte_s to make it a failure"
+            check_floor(name, getattr(r, field), floor(r), "GB/s", r.gpu, action, detail = doubt or "", warn = bool(doubt))
     return results
 
-def _nvlink_floor(node, r):
-    rates = [l.gbyte_s for l in node.before[r.gpu].nvlinks if l.up and l.gbyte_s]
-    if r.path != "direct" or not rates or not (r.link or "").startswith("NV"):
+def _doubt(node, r):
+    """Returns why the floor of host copies may be what is wrong, if no like GPU reaches it, or None."""
+    if node.before[r.gpu].c2c.enabled:
+        return "the floor for C2C is an estimate"
+    if not slot_is_known(node, r.gpu):
+        return "the path to the CPU cannot be seen from here, and may have a slower hop"
+    if not r.numa_local and (getattr(attempt(host.info).value, "numa_nodes", None) or 1) > 1:
+        return "the buffers could not be put on the GPU's own socket"
+    return None
+
+def _over_nvlink(r):
+    return (r.link or "").startswith("NV")
+
+def _peer_floor(node, results, r):
+    """Returns the least rate for a pair: a contract's, or else a share of its NVLinks' and of the fastest like pair's."""
+    p, h = node.p, node.before[r.gpu]
+    if r.gpu == r.peer or p.min_peer_copy_gbyte_s != None:
+        return p.min_peer_copy_gbyte_s if r.gpu != r.peer else None
+    rates = [l.gbyte_s for l in h.nvlinks if l.up and l.gbyte_s]
+    if r.path != "direct" or not rates or not _over_nvlink(r):
         return None
-    return share_of(int(r.link[2:]) * min(rates), node.p.min_nvlink_copy_pct)
+
+    # Through switches a pair has all the links that are due, whether or not they are up.
+    links = max(int(r.link[2:]), links_due(node, r.gpu) if any([l.to_switch for l in h.nvlinks]) else 0)
+    like = [o.gbyte_s for o in results if o.link == r.link and o.gpu.name == r.gpu.name]
+    return max(share_of(links * min(rates), p.min_nvlink_copy_pct), share_of(max(like), 100 - p.max_peer_below_pct))
+
+def _blame(node, pairs):
+    """Of two GPUs that are equally suspect, one whose own links are down comes first."""
+    return check.blame([sorted([r.gpu, r.peer], key = lambda d: "nvlink.up" not in node.flagged[d]) for r in pairs])
 
 def peer_copies(node, method = "engine"):
     """Measures every pair, judges those joined by NVLink, and returns the results."""
@@ -62,25 +97,53 @@ def peer_copies(node, method = "engine"):
     def measure(**which):
         return absorb(node, bench.peer_copy(method = method, **which))
 
-    def is_slow(r):
-        return r.gbyte_s < (_nvlink_floor(node, r) or 0)
+    first = measure(devices = node.gpus)
+    floors = {(r.gpu, r.peer): _peer_floor(node, first, r) for r in first}
 
-    results = _confirmed(measure(devices = node.gpus), is_slow, lambda slow: measure(pairs = [(r.gpu, r.peer) for r in slow]))
+    def is_slow(r):
+        return r.gbyte_s < (floors[r.gpu, r.peer] or 0)
+
+    results = _confirmed(first, is_slow, lambda slow: measure(pairs = [(r.gpu, r.peer) for r in slow]))
     results = [r for r in results if r.peer in node.gpus]
     for r in results:
         record("peer_copy.matrix", round(r.gbyte_s, 1), unit = "GB/s", gpu = r.gpu, peer = r.peer)
-    judged = [r for r in results if _nvlink_floor(node, r) != None]
+    _check_paths(node, [r for r in results if _over_nvlink(r) and r.path == "host"])
+    judged = [r for r in results if floors[r.gpu, r.peer] != None]
     slow = [r for r in judged if is_slow(r)]
-    blamed = check.blame([(r.gpu, r.peer) for r in slow])
+    blamed = _blame(node, slow)
     for d in node.gpus:
         own = [r for r, end in zip(slow, blamed) if end == d] or [r for r in judged if r.gpu == d and r not in slow]
         others = [r.gbyte_s for r in results if r.gpu == d and r.peer != d]
         if own:
             r = min(own, key = lambda r: r.gbyte_s)
-            detail = fmt("{} to {} over {}", r.gpu, r.peer, r.link)
-            check_floor("peer_copy.rate", r.gbyte_s, _nvlink_floor(node, r), "GB/s", d, RESEAT, r.peer if r.gpu == d else r.gpu, detail)
+            detail = fmt("{} to {} over {}", r.gpu, r.peer, r.link or r.path)
+            check_floor("peer_copy.rate", r.gbyte_s, floors[r.gpu, r.peer], "GB/s", d, RESEAT, r.peer if r.gpu == d else r.gpu, detail)
         elif others:
             record("peer_copy.rate", round(median(others), 1), unit = "GB/s", gpu = d)
             if any([l.up and not l.gbyte_s for l in node.before[d].nvlinks]):
                 check.skip("peer_copy.rate", "the driver does not give the speed of its NVLinks", gpu = d)
+        elif node.p.min_peer_copy_gbyte_s != None:
+            check.skip("peer_copy.rate", "there is no other GPU to copy to", gpu = d)
     return results
+
+def _check_paths(node, staged):
+    """NVLinks that are up and carry nothing have not been tested."""
+    for d, r in dict(zip(_blame(node, staged), staged)).items():
+        reason = fmt("{} and {} are joined by {}, but CUDA gives no peer access, so their copies went through the host", r.gpu, r.peer, r.link)
+        check.error("peer_copy.path", reason, gpu = d, action = "restart Fabric Manager, and check the container's or virtual machine's access to the NVSwitches")
+
+def nvlinked(node):
+    """Returns the GPUs that have an NVLink up, if there are at least two."""
+    linked = [d for d in node.gpus if links_up(node.before[d])]
+    return linked if len(linked) > 1 else []
+
+def peer_copies_under_load(node, duration):
+    """Verifies copies round a ring of the GPUs while they burn, since a link may fail only at full power."""
+    ring = nvlinked(node)
+    if any([node.before[d].compute_mode not in (None, "default") for d in ring]):
+        check.skip("peer_copy.under_load", "in this compute mode a GPU takes only one process, and this takes two")
+    elif ring:
+        burning = stress.burn(duration + 30 * time.second, devices = ring, background = True)
+        rounds = 2 + len(ring) % 2
+        copies = bench.peer_copy(pairs = zip(ring, ring[1:] + ring[:1]), duration = duration / rounds)
+        absorb(node, burning.stop() + copies)

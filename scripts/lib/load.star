@@ -2,7 +2,7 @@
 
 load("actions.star", "SLOW")
 load("limits.star", "burn_floor")
-load("results.star", "absorb", "check_among_like", "check_floor", "like_rates")
+load("results.star", "absorb", "check_among_like", "check_floor", "like_rates", "work_per_clock")
 
 def test_memory(node, **arguments):
     """Runs stress.memory, judges its coverage and returns the results."""
@@ -84,6 +84,8 @@ def _burn(node, duration, field):
         doubtful = node.p.min_tflops == None and not r.floor_confirmed and max(like_rates(results, r, field) + [rate]) < (floor or 0)
         action = "this floor is an estimate: set min_tflops to make it a failure; " + SLOW if doubtful else SLOW
         check_floor("burn.rate", rate, floor, "TFLOP/s", r.gpu, action, detail = detail, warn = doubtful)
+        if node.p.min_tflops == None:
+            _check_per_clock(results, r, field)
         if r.power_w != None and r.power_limit_w != None:
             floor = r.power_limit_w * node.p.min_power_pct / 100
             action = "look for what held it back: locked clocks, heat or the power brake"
@@ -92,6 +94,17 @@ def _burn(node, duration, field):
             record("burn.power", r.power_w, unit = "W", gpu = r.gpu)
     check_among_like(node, "burn.like_gpus", results, field)
     return results
+
+def _check_per_clock(results, r, field):
+    """A low power limit lowers the floor of the rate, and the clock. It does not lower the work that an SM does in a cycle."""
+    work = work_per_clock(r, field)
+    if work == None or not r.floor or not r.peak_per_clock:
+        return
+    floor = r.floor.peak_share * r.peak_per_clock
+    like = [work_per_clock(o, field) or 0 for o in results if o.gpu.name == r.gpu.name]
+    doubtful = not r.floor_confirmed and max(like) < floor
+    action = "this floor is an estimate: set min_tflops to judge the rate by your own; " + SLOW if doubtful else SLOW
+    check_floor("burn.per_clock", work, floor, "operations per SM and cycle", r.gpu, action, detail = fmt("at {:.0f} MHz", r.sm_clock_mhz), warn = doubtful)
 
 def load_everything(node, duration):
     """Loads the tensor cores, the hot memory, the PCIe links and the host's CPUs at once."""

@@ -15,6 +15,8 @@ def absorb(node, results, drop = True):
         for name in ("temp_c", "memory_temp_c"):
             readings = [t for t in (seen[name], getattr(r, name)) if t != None]
             seen[name] = max(readings) if readings else None
+        margins = [m for m in (seen["temp_margin_c"], r.temp_margin_c) if m != None]
+        seen["temp_margin_c"] = min(margins) if margins else None
         for reason, seconds in r.throttle_s.items():
             seen["throttle_s"][reason] = seen["throttle_s"].get(reason, 0) + seconds
         alone = check_alone(node, r.gpu, r.other_processes)
@@ -45,6 +47,21 @@ def _power_share(r, other):
 # Of the power limit: what a GPU draws with a context and no work, at most.
 _IDLE_SHARE = 0.2
 
+def work_per_clock(r, field):
+    """Returns the operations of one SM in one cycle of its measured clock, for a result of stress.burn, or None."""
+    return getattr(r, field) * 1e6 / r.sm_count / r.sm_clock_mhz if r.sm_clock_mhz else None
+
+def _only_capped(results, r, field):
+    """Reports whether a small card is slow only because its power limit holds its clock down.
+
+    Sound cards of one model draw more or less power at one clock. Sinha and others (arXiv 2208.11035) saw them differ by 22%.
+    """
+    if not hasattr(r, "sm_count") or not r.power_w or not r.power_limit_w or r.power_limit_w > 300:
+        return False
+    capped = "sw_power_cap" in r.throttle and r.power_w >= 0.9 * r.power_limit_w and not _slowed_by(r)
+    like = [work_per_clock(o, field) or 0 for o in results if o.gpu != r.gpu and o.gpu.name == r.gpu.name]
+    return capped and (work_per_clock(r, field) or 0) >= 0.95 * median(like)
+
 def check_among_like(node, name, results, field):
     """Judges each GPU's rate by those of like GPUs."""
     p = node.p
@@ -61,7 +78,11 @@ def check_among_like(node, name, results, field):
         elif below_median <= limit and below_median > p.warn_below_median_pct:
             limit, warn = p.warn_below_median_pct, True
         detail = "against " + whom + _slowed_by(r) if below > limit else ""
-        check.at_most(name, round(below, 2), limit, warn = warn, unit = "% slower", gpu = r.gpu, detail = detail, action = SLOW)
+        action = SLOW
+        if below > limit and below <= p.max_capped_below_pct and _only_capped(results, r, field):
+            warn, detail = True, detail + "; its work per clock is normal, and its power limit holds the clock down"
+            action = "sound cards of this kind differ so; max_capped_below_pct=0 makes it a failure"
+        check.at_most(name, round(below, 2), limit, warn = warn, unit = "% slower", gpu = r.gpu, detail = detail, action = action)
 
 def check_floor(name, value, floor, unit, d, action, peer = None, detail = "", warn = False):
     """Judges a rate by its floor. Where none is known it keeps the figure and states the skip."""

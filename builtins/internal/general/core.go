@@ -3,7 +3,6 @@ package general
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -12,10 +11,9 @@ import (
 	"gpush/builtins/internal/bind"
 
 	"go.starlark.net/starlark"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"gpush/internal/clock"
+	"gpush/internal/textfile"
 	"gpush/internal/units"
 )
 
@@ -160,23 +158,10 @@ func readFile(c *bind.Call) (starlark.Value, error) {
 			return "", err
 		}
 		defer f.Close()
-		return ReadText(f, maxFile)
+		return textfile.Read(f, maxFile)
 	})
 	if fallback := c.Argument("default"); fallback != nil && errors.Is(err, fs.ErrNotExist) { // None counts here
 		return fallback, nil
 	}
 	return starlark.String(text), err
-}
-
-// ReadText reads UTF-8, or UTF-16 with a byte-order mark, of up to limit bytes.
-func ReadText(r io.Reader, limit int) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if err != nil {
-		return "", err
-	}
-	if len(data) > limit {
-		return "", fmt.Errorf("the file is over the limit of %s", units.FormatSize(uint64(limit)))
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return string(data), err
 }

@@ -65,6 +65,11 @@ func gpuModule() bind.Module {
 		Example: "for dev in gpu.devices():\n    print(dev.index, dev.name, dev.pci)",
 		Impl:    bind.Func(func(c *bind.Call) ([]*node.GPU, error) { return c.Node.GPUs(c.Ctx) }),
 	}, {
+		Sig:     "others()",
+		Doc:     "Returns the links of the GPUs that the driver lists and the run leaves out, to compare with. They are never judged.",
+		Example: `print([o.pci for o in gpu.others()])`,
+		Impl:    bind.Func(func(c *bind.Call) ([]node.OtherGPU, error) { return c.Node.OtherGPUs(c.Ctx) }),
+	}, {
 		Sig:     "device(which=current)",
 		Doc:     "Returns the GPU with an index, a UUID or a PCI address.",
 		Example: `print(gpu.device(0).uuid)`,
@@ -120,6 +125,14 @@ func gpuModule() bind.Module {
 		Example: `print(gpu.versions().driver)`,
 		Impl:    bind.Func(func(c *bind.Call) (device.Versions, error) { return cuda(c.Env).Versions(c.Ctx, true) }),
 	}, {
+		Sig:     "driver_version()",
+		Doc:     "Returns `versions().driver`, without the time that it takes to start CUDA and load its libraries.",
+		Example: `print(gpu.driver_version())`,
+		Impl: bind.Func(func(c *bind.Call) (string, error) {
+			v, err := c.Node.Versions(c.Ctx)
+			return v.Driver, err
+		}),
+	}, {
 		Sig:     `alloc(size, devices=[current], dtype="f32")`,
 		Doc:     "Returns a list with a Buffer of `size` bytes on each device.",
 		Example: `buffers = gpu.alloc("1MiB", devices = gpu.devices())`,
@@ -131,7 +144,7 @@ func gpuModule() bind.Module {
 		Impl:    bind.Func(func(c *bind.Call) (none, error) { return starlark.None, cuda(c.Env).Reclaim(c.Ctx) }),
 	}, {
 		Sig:     "topology()",
-		Doc:     "Returns each GPU's NUMA node, and the link and peer access of each pair. It prints as a matrix.",
+		Doc:     "Returns each GPU's NUMA node and nearest adapter, and the link and peer access of each pair. It prints as a matrix.",
 		Example: "print(gpu.topology())\nprint([p for p in gpu.topology().pairs if not p.peer_access])",
 		Impl:    bind.Func(func(c *bind.Call) (device.Topology, error) { return cuda(c.Env).Topology(c.Ctx) }),
 	}}}

@@ -18,7 +18,7 @@ import (
 func policyModule() bind.Module {
 	return bind.Module{Name: "check", Pure: true, Members: []bind.Decl{{
 		Sig:     "limits",
-		Doc:     "The defaults of `gpu.watch`. `gpush burnin --help` says what each means.",
+		Doc:     "The defaults of `gpu.watch` and `host.watch`. `gpush burnin --help` says what each means.",
 		Example: `print(check.limits.fatal_xids)`,
 		Impl:    bind.Func(func(*bind.Call) (health.Limits, error) { return health.DefaultLimits(), nil }),
 	}, {
@@ -40,6 +40,11 @@ func policyModule() bind.Module {
 			err := c.Unpack(&code)
 			return health.DescribeXid(code), err
 		}),
+	}, {
+		Sig:     "xids()",
+		Doc:     "Returns `xid(code)` for every code that has a meaning.",
+		Example: `table(check.xids()[:3])`,
+		Impl:    bind.Func(func(*bind.Call) ([]health.XidInfo, error) { return health.Xids(), nil }),
 	}, {
 		Sig:     "advise(name, action)",
 		Doc:     "Replaces the action of every later check of that name, gpush's own too.",
@@ -93,11 +98,20 @@ func watchModule() bind.Module {
 }
 
 func watch(c *bind.Call) ([]node.Health, error) {
-	var given []starlark.Tuple
-	if err := c.Unpack(&given); err != nil {
+	limits, err := unpackLimits(c)
+	if err != nil {
 		return nil, err
 	}
+	return c.Node.Watch(c.Ctx, limits)
+}
+
+// unpackLimits lays a call's keywords over the default limits.
+func unpackLimits(c *bind.Call) (health.Limits, error) {
 	limits := health.DefaultLimits()
+	var given []starlark.Tuple
+	if err := c.Unpack(&given); err != nil {
+		return limits, err
+	}
 	fields := bind.Fields(reflect.TypeOf(limits))
 	var names []string
 	for _, f := range fields {
@@ -107,17 +121,17 @@ func watch(c *bind.Call) ([]node.Health, error) {
 		name := bind.Str(kv[0])
 		i := slices.Index(names, name)
 		if i < 0 {
-			return nil, fmt.Errorf("unknown limit %s%s", name, bind.Choices(name, names))
+			return limits, fmt.Errorf("unknown limit %s%s", name, bind.Choices(name, names))
 		}
 		if kv[1] == starlark.None {
 			continue
 		}
 		if err := c.Convert(kv[1], reflect.ValueOf(&limits).Elem().FieldByIndex(fields[i].Index).Addr().Interface()); err != nil {
-			return nil, fmt.Errorf("for %s: %w", name, err)
+			return limits, fmt.Errorf("for %s: %w", name, err)
 		}
 	}
 	if limits.SlowdownWindow == 0 {
-		return nil, errors.New("for slowdown_window: got 0, want more")
+		return limits, errors.New("for slowdown_window: got 0, want more")
 	}
-	return c.Node.Watch(c.Ctx, limits)
+	return limits, nil
 }

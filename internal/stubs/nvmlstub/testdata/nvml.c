@@ -117,6 +117,8 @@ DEVICE(GetMemoryInfo_v2, (nvmlMemory_v2_t *m),
 	if (m->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
 	m->total = get("memory_total", 85520809984), m->reserved = m->total / 170, m->used = get("memory_used", 0);
 	m->free = m->total - m->reserved - m->used)
+DEVICE(GetVirtualizationMode, (nvmlGpuVirtualizationMode_t *m), *m = get("virtualization", 0))
+DEVICE(GetComputeMode, (nvmlComputeMode_t *m), *m = get("compute_mode", 0))
 DEVICE(GetMigMode, (uint *now, uint *pending), *now = get("mig", 0), *pending = 0)
 DEVICE(GetEccMode, (nvmlEnableState_t *now, nvmlEnableState_t *pending), *now = get("ecc", 1), *pending = 1)
 DEVICE(GetTotalEccErrors, (nvmlMemoryErrorType_t t, nvmlEccCounterType_t c, ull *v),
@@ -186,11 +188,14 @@ CALL(nvmlEventSetWait_v2, index_of(s.handle->device), (nvmlEventSet_t s, nvmlEve
 
 #if SYMBOLS >= 2
 NUMBER(GetModuleId, gpu + 1)
+DEVICE(GetC2cModeInfoV, (nvmlC2cModeInfo_v1_t *m), m->isC2cEnabled = get("c2c", 0))
+DEVICE(GetMarginTemperature, (nvmlMarginTemperature_t *m), m->marginTemperature = 87 - get("temp", 34))
 DEVICE(GetCurrentClocksEventReasons, (ull *v), *v = get("throttle", 1))
 DEVICE(GetSramEccErrorStatus, (nvmlEccSramErrorStatus_t *s), s->bThresholdExceeded = get("sram_threshold", 0))
 DEVICE(GetUnrepairableMemoryFlag_v1, (nvmlUnrepairableMemoryStatus_v1_t *s), s->bUnrepairableMemory = get("unrepairable", 0))
 DEVICE(GetRepairStatus, (nvmlRepairStatus_t *s), s->bTpcRepairPending = get("repair_pending", 0))
 DEVICE(GetGpuFabricInfoV, (nvmlGpuFabricInfoV_t *f),
-	f->state = fabric_state(gpu), f->status = get("fabric_status", 0);
+	f->state = fabric_state(gpu), f->status = get("fabric_status", 0), f->healthMask = get("fabric_mask", 0);
+	if (f->version == nvmlGpuFabricInfo_v3 && get("fabric_health", 1) < 0) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
 	if (f->version == nvmlGpuFabricInfo_v3) f->healthSummary = get("fabric_health", 1))
 #endif

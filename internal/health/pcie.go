@@ -1,10 +1,7 @@
 package health
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"gpush/internal/advice"
@@ -12,38 +9,12 @@ import (
 	"gpush/internal/telemetry"
 )
 
-// These rules compare a link with itself, earlier in the run, so they hold on any
-// platform. What the link should have been to begin with is for the recipe to judge.
-
-func findLink(links []telemetry.NVLink, number int) telemetry.NVLink {
-	if number < len(links) && links[number].Link == number {
-		return links[number]
-	}
-	if i := slices.IndexFunc(links, func(l telemetry.NVLink) bool { return l.Link == number }); i >= 0 {
-		return links[i]
-	}
-	return telemetry.NVLink{}
-}
-
-func lostNVLinks(before, after telemetry.Health) []event.Check {
-	var lost []string
-	for _, l := range before.NVLinks {
-		if l.Up && !findLink(after.NVLinks, l.Link).Up {
-			lost = append(lost, strconv.Itoa(l.Link))
-		}
-	}
-	if lost == nil {
-		return nil
-	}
-	return []event.Check{{Name: "nvlink.up", Status: event.Fail, Action: advice.NVLink, Detail: fmt.Sprintf("link %s went down during the run", strings.Join(lost, ", "))}}
-}
-
-// link follows the PCIe link.
+// link compares the PCIe link with itself, earlier in the run, so it holds on any platform.
 type link struct {
 	gen, width level
 	// keepsLanes is false for a consumer card, which has no ECC, and may drop lanes to save power.
 	keepsLanes bool
-	unused     bool // by a GPU that shares the host's memory
+	unused     bool // copies to the host go another way
 }
 
 // A level is a link's generation or width.
@@ -69,7 +40,7 @@ func (l *level) fell(now time.Time, value *int, judged bool) bool {
 }
 
 func (l *link) noteHealth(h telemetry.Health) {
-	l.keepsLanes, l.unused = h.ECC.Enabled != nil, h.MemoryTotalBytes == nil
+	l.keepsLanes, l.unused = h.ECC.Enabled != nil, !h.UsesPCIe()
 }
 
 func (l *link) add(s telemetry.Sample) (checks []event.Check) {
