@@ -38,6 +38,22 @@ row("burn, " + burn.kernel, "TFLOP/s", burn.tflops, "cuBLAS BF16", library, at_l
 row("  beside gpu-burn", "TFLOP/s", burn.tflops, "gpu-burn -tc", p.gpu_burn_tflops)
 row("  its power", "W", burn.power_w, "the limit", burn.power_limit_w, at_least = 0.98)
 row("  SMs seen", "", burn.sms_seen, "all", burn.sm_count, at_least = 1)
+
+# The watch cannot be turned off. So some burns are watched far more often, and what they lose is scaled down.
+def watched_burn(looks):
+    burning = stress.burn("3s", background = True, **one)
+    for _ in range(looks):
+        d.check_health()
+        sleep(3 / looks)
+    return burning.wait()[0].tflops
+
+LOOKS, LOOKS_DUE = 30, 3  # in 3 s: of everything, and the watch's own, of which nine in ten only ask for Xids
+plain, watched = 0, 0
+for _ in range(2):
+    plain += watched_burn(0)
+    watched += watched_burn(LOOKS)
+row("cost of watching the burn", "%", 100 * (1 - watched / plain) * LOOKS_DUE / LOOKS, at_most = 0.5)
+
 portable = stress.burn("10s", kernel = "mma", optional = True, **one)[0]
 row("burn, mma", "TFLOP/s", portable.tflops, "cuBLAS BF16", library, at_least = 0.8)
 row("  its power", "W", portable.power_w, "the limit", portable.power_limit_w, at_least = 0.98)

@@ -151,7 +151,7 @@ func (g *gpu) flops(p kernels.Precision, tensor bool, share float64) float64 {
 	if !tensor || p == kernels.FP32 || p == kernels.FP64 {
 		perClock := 256.0
 		switch {
-		case p == kernels.FP64 && !g.dataCenter:
+		case p == kernels.FP64 && (!g.dataCenter || slices.Contains([]int{75, 86, 89}, g.capability)):
 			perClock = 4
 		case g.capability == 70 && p == kernels.FP64, g.capability == 80 && p == kernels.FP64 && !tensor:
 			perClock = 64

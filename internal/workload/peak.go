@@ -143,5 +143,5 @@ func plausible(rate, peak *float64, unit string) error {
 		return nil
 	}
 	return &Failure{Blame: Untested, Action: advice.ResetOrReturn,
-		Message: fmt.Sprintf("measured %.0f %s where the GPU's limit is %.0f, so the work cannot all have been done", *rate, unit, *peak)}
+		Message: fmt.Sprintf("measured %.4g %s where the GPU's limit is %.4g, so the work cannot all have been done", *rate, unit, *peak)}
 }

@@ -1,5 +1,6 @@
 """InfiniBand and RoCE adapters. host.watch follows their links and errors during the run."""
 
+load("attempts.star", "why")
 load("limits.star", "pcie_gbyte_s")
 
 _CABLE = check.advice.cable
@@ -14,7 +15,7 @@ def check_adapters(p):
     """Judges each port's state and rate, and each adapter's PCIe link and firmware."""
     listed = attempt(host.infiniband)
     if not listed.ok:
-        check.skip("ib.ports", "the adapters cannot be read: " + listed.error)
+        check.skip("ib.ports", "the adapters cannot be read: " + why(listed))
         return
     ports = [o for o in listed.value if not o.virtual_function] or listed.value
 

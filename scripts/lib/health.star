@@ -2,6 +2,7 @@
 
 load("actions.star", "COOLING")
 load("adapters.star", "check_adapters")
+load("attempts.star", "why")
 load("counters.star", "record_gpu_counters", "record_host_counters")
 load("inventory.star", "check_inventory", "list_gpus")
 load("limits.star", "HEALTH_LIMITS", "LIMITS")
@@ -45,7 +46,7 @@ def _check_cuda(node):
             check("cuda.starts", True, gpu = d)
             started.append(d)
         else:
-            check.error("cuda.starts", answer.error.removeprefix("Device.attribute: "), gpu = d)
+            check.error("cuda.starts", why(answer), gpu = d)
     if started:
         stress.units("1ms", units = ["integer"], devices = started)
 

@@ -1,6 +1,7 @@
 """Are all the GPUs there, and of the right versions?"""
 
 load("actions.star", "RESEAT")
+load("attempts.star", "why")
 
 def list_gpus(p):
     """Returns gpu.devices(). If the driver cannot list them, it first names any that has left the bus."""
@@ -21,7 +22,7 @@ def check_inventory(node, bus):
 
 def _check_bus(p, devices, bus, listed = True):
     if not bus.ok:
-        check.skip("gpu.on_bus", "the PCI bus cannot be read: " + bus.error)
+        check.skip("gpu.on_bus", "the PCI bus cannot be read: " + why(bus))
         return
 
     ours = [d.pci for d in devices]

@@ -1,10 +1,12 @@
 """The host: its identity, and what host.watch can and cannot see of it."""
 
+load("attempts.star", "why")
+
 def check_machine(node, limits):
     """Records the machine's identity, and starts to watch its DIMMs, CPUs, PCIe links and adapters."""
     info = attempt(host.info)
     if not info.ok:
-        check.skip("host.identity", "the host cannot be read, nor its DIMMs, CPUs and PCIe errors: " + info.error)
+        check.skip("host.identity", "the host cannot be read, nor its DIMMs, CPUs and PCIe errors: " + why(info))
         return
     for name in ["vendor", "product", "serial", "bios", "bios_date", "kernel", "os", "cpu_model", "iommu"]:
         if getattr(info.value, name) != None:
@@ -15,7 +17,7 @@ def check_machine(node, limits):
     host.watch(**limits)
     dimms = attempt(host.dimms)
     if not dimms.ok:
-        check.skip("dimm.uncorrectable", dimms.error)
+        check.skip("dimm.uncorrectable", why(dimms))
     sockets = attempt(host.cpu_temperatures).value or []
     if not sockets:
         check.skip("cpu.temperature", "the kernel shows no CPU temperature, as in a virtual machine")

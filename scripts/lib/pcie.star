@@ -48,7 +48,7 @@ def check_link(node, d, gen, width, like_gens = []):
         if getattr(node.p, parameter) != None:
             check.at_least(name, value, due, unit = unit, gpu = d, action = RESEAT)
         elif value != None and best != None and due < best:
-            detail = "the slot cannot be seen from here, and may be built so, as in many clouds"
+            detail = fmt("the slot cannot be seen from here, and may be built so, as in many clouds; {} settles it", parameter)
             action = fmt("if it is meant, set {0}={1}; {0}={2} makes it a failure", parameter, value, best)
             check.at_least(name, value, best, warn = True, unit = unit, gpu = d, detail = detail, action = action)
         elif value != None and best != None:

@@ -1,5 +1,7 @@
 """Xids: the errors that the NVIDIA driver reports. check.xid(code) says what each means."""
 
+load("attempts.star", "why")
+
 def _name(x):
     return fmt("Xid {} ({})", x.code, x.meaning) if x.meaning else fmt("Xid {}", x.code)
 
@@ -8,7 +10,7 @@ def check_past_xids(node, prolog):
     p = node.p
     log = attempt(host.xids)
     if not log.ok:
-        check.skip("xid.past", "the kernel log cannot be read: " + log.error)
+        check.skip("xid.past", "the kernel log cannot be read: " + why(log))
         return
     for x in log.value:
         node.logged[x.pci, x.code, x.message] = node.logged.get((x.pci, x.code, x.message), 0) + 1
