@@ -27,10 +27,11 @@ health(expect_gpus = site.gpus_ordered())`,
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, part := range report.Parts {
+	for _, part := range report.Parts[:3] { // the GPUs come first, and then the host's parts
 		fmt.Println(part.ID, part.Verdict)
 	}
 	// Output:
 	// gpu0 pass
 	// gpu1 fail
+	// mlx5_0 pass
 }

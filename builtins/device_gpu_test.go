@@ -76,6 +76,21 @@ assert.true(all([x.ours for x in dev.health().xids]))`)
 	}
 }
 
+func TestGPUXidUnderLoadIsDated(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	newConsole(t, realHardware(t), t.Output()).must(t, unrulyKernels+`
+stray = kernel.ptx(PTX, "stray")
+burning = stress.burn("6s", devices = [dev], background = True)
+sleep("2500ms")
+struck = time.now()
+stray.launch(1, 1, [8], wait = False)
+late = [(x.time - struck) / time.second for x in burning.wait()[0].xids]
+print("seconds from the fault to its Xid's date:", late)
+assert.true(late and abs(late[0]) <= 2, str(late))`)
+}
+
 func TestGPUEndlessKernel(t *testing.T) {
 	if !inChild(t) {
 		return

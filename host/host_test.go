@@ -68,6 +68,19 @@ func TestInfo(t *testing.T) {
 	})
 }
 
+func TestMachineIdentity(t *testing.T) {
+	const dmi, groups = "sys/class/dmi/id/", "sys/kernel/iommu_groups/"
+	info := must(tree(t, dmi+"sys_vendor = Supermicro", dmi+"product_name = SYS-821GE-TNHR", dmi+"bios_version = 2.1").Info())
+	equal(t, "without root", []*string{info.Vendor, info.Product, info.BIOS, info.Serial, info.IOMMU}, []*string{new("Supermicro"), new("SYS-821GE-TNHR"), new("2.1"), nil, nil})
+	for want, lines := range map[string][]string{
+		"off":         {groups + "0 absent"},
+		"passthrough": {groups + "0/type = identity"},
+		"translating": {groups + "0/type = identity", groups + "1/type = DMA-FQ"},
+	} {
+		equal(t, "the IOMMU", must(tree(t, lines...).Info()).IOMMU, &want)
+	}
+}
+
 func TestCPUStats(t *testing.T) {
 	equal(t, "ids with a gap", must(tree(t, fixture("intel")).CPUStats()), []CPUStat{{0, 1, 2, 3, 4, 5, 6, 7, 8, 0.9, 0.1}, {Core: 10, Idle: 5}})
 	if _, err := tree(t).CPUStats(); err == nil {
@@ -163,15 +176,60 @@ func TestMemory(t *testing.T) {
 }
 
 func TestInfiniBand(t *testing.T) {
-	const port = "sys/class/infiniband/mlx5_0/ports/1/"
-	r := tree(t, port+"state = 4: ACTIVE", port+"link_layer = InfiniBand", port+"rate = 400 Gb/sec (4X NDR)",
+	const adapter, port = "sys/class/infiniband/mlx5_0/", "sys/class/infiniband/mlx5_0/ports/1/"
+	r := tree(t, port+"state = 4: ACTIVE", port+"phys_state = 5: LinkUp", port+"link_layer = InfiniBand", port+"rate = 400 Gb/sec (4X NDR)",
 		port+"counters/symbol_error = 3", port+"counters/port_rcv_errors = 4", port+"counters/link_downed = 1",
+		adapter+"fw_ver = 28.39.1002", adapter+"node_guid = a088:c203:0000:0001",
+		adapter+"device -> ../../../devices/0000:1a:00.0", "sys/devices/0000:1a:00.0/numa_node = 1",
+		"sys/class/infiniband/mlx5_2/ports/1/state blocks",
 		"sys/class/infiniband/mlx5_10/ports/2/counters/symbol_error = N/A (no PMA)")
 	equal(t, "ports", must(r.InfiniBand()), []InfiniBandPort{
-		{"mlx5_0", 1, new("active"), new("InfiniBand"), new(400.0), new(uint64(7)), new(uint64(1)), "mlx5_0"},
+		{Device: "mlx5_0", Port: 1, Part: "mlx5_0", State: new("active"), PhysicalState: new("linkup"), LinkLayer: new("InfiniBand"), RateGbitS: new(400.0),
+			Errors: new(uint64(7)), LinkDowned: new(uint64(1)), Firmware: new("28.39.1002"), GUID: new("a088:c203:0000:0001"), PCI: new("0000:1a:00.0"), NUMANode: new(1)},
+		{Device: "mlx5_2", Port: 1, Part: "mlx5_2"}, // it does not answer, and hides no other
 		{Device: "mlx5_10", Port: 2, Part: "mlx5_10"},
 	})
 	equal(t, "no adapter", must(tree(t).InfiniBand()), []InfiniBandPort{})
+}
+
+func TestDIMMs(t *testing.T) {
+	const mc = "sys/devices/system/edac/mc/mc"
+	count := func(n uint64) *uint64 { return &n }
+	r := tree(t, mc+"0/dimm3/dimm_label = CPU_SrcID#0_MC#0_Chan#1_DIMM#1", mc+"0/dimm3/dimm_ce_count = 7", mc+"0/dimm3/dimm_ue_count = 0", mc+"0/dimm3/size = 65536",
+		mc+"0/ce_count = 9", mc+"0/ce_noinfo_count = 2", mc+"0/ue_noinfo_count = 0", mc+"1/ce_count = 5", mc+"1/ue_count = 1")
+	unnamed := new("a DIMM that this memory controller does not name")
+	equal(t, "DIMMs", must(r.DIMMs()), []DIMM{
+		{Part: "mc0-dimm3", Label: new("CPU_SrcID#0_MC#0_Chan#1_DIMM#1"), SizeBytes: count(64 << 30), Correctable: count(7), Uncorrectable: count(0)},
+		{Part: "mc0", Label: unnamed, Correctable: count(2), Uncorrectable: count(0)},
+		{Part: "mc1", Label: unnamed, Correctable: count(5), Uncorrectable: count(1)},
+	})
+	if _, err := tree(t).DIMMs(); err == nil {
+		t.Error("a machine without EDAC looks like one without errors")
+	}
+}
+
+func TestPCIePath(t *testing.T) {
+	const port = "sys/devices/pci0000:15/0000:15:01.0/"
+	const card = port + "0000:16:00.0/"
+	lines := []string{"sys/bus/pci/devices/0000:16:00.0 -> ../../../devices/pci0000:15/0000:15:01.0/0000:16:00.0",
+		card + "current_link_speed = 16.0 GT/s PCIe", card + "current_link_width = 8", card + "max_link_speed = 32.0 GT/s PCIe", card + "max_link_width = 16",
+		port + `aer_dev_correctable = RxErr 3\nTOTAL_ERR_COR 4`, port + "aer_dev_fatal = TOTAL_ERR_FATAL 1"}
+	own := PCIeHop{PCI: "0000:16:00.0", Gen: new(4), Width: new(8), MaxGen: new(5), MaxWidth: new(16)}
+	equal(t, "bare metal", must(tree(t, lines...).PCIePath(own.PCI)), []PCIeHop{own, {PCI: "0000:15:01.0", Correctable: new(uint64(4)), Fatal: new(uint64(1))}})
+	equal(t, "under QEMU's port", must(tree(t, append(lines, port+"vendor = 0x1b36")...).PCIePath(own.PCI)), []PCIeHop{own})
+	for _, address := range []string{"0000:17:00.0", "../../etc"} {
+		if _, err := tree(t, lines...).PCIePath(address); err == nil {
+			t.Errorf("%s has a path", address)
+		}
+	}
+}
+
+func TestOwner(t *testing.T) {
+	r := tree(t, "proc/7/cgroup = 0::/system.slice/slurmstepd.scope/job_4711/step_0/user/task_0", "proc/7/status = Name:\tpython\\nUid:\t0\t0\t0\t0",
+		"proc/8/cgroup = 0::/user.slice/job_1", "proc/8/status = Uid:\t3999999\t0\t0\t0")
+	equal(t, "in a job", r.Owner(7), Owner{User: new("root"), SlurmJob: new("4711")})
+	equal(t, "a user without a name", r.Owner(8), Owner{User: new("3999999")})
+	equal(t, "gone", r.Owner(9), Owner{})
 }
 
 // TestGPUHost reads this machine, and needs no GPU to do so.

@@ -42,6 +42,18 @@ func TestParseXids(t *testing.T) {
 	})
 }
 
+func TestFallingOffTheBusWithoutAnXid(t *testing.T) {
+	for _, line := range []string{
+		"NVRM: GPU 0000:4E:00.0: GPU has fallen off the bus.",
+		"NVRM: GPU at 0000:4e:00.0 has fallen off the bus.",
+		`NVRM: The NVIDIA GPU 0000:4e:00.0\x0aNVRM: (PCI ID: 10de:2330) installed in this system has\x0aNVRM: fallen off the bus and is not responding to commands.`,
+	} {
+		if xids := parseXids("4,1,5,-;"+line, time.Time{}); len(xids) != 1 || xids[0].Code != 79 || xids[0].PCI != "0000:4e:00.0" {
+			t.Errorf("%s: got %+v", line, xids)
+		}
+	}
+}
+
 func TestXids(t *testing.T) {
 	var info unix.Sysinfo_t
 	if err := unix.Sysinfo(&info); err != nil {

@@ -20,14 +20,14 @@ func TestPrompt(t *testing.T) {
 		status int
 	}{
 		"Ctrl-C stops a workload, and the next one runs": {steps: []string{
-			"print('x' * 3)\rwhile True: stress.burn('1h')\r", "xxx", "", "while", "\x03", "interrupted",
+			"b = stress.burn; print('x' * 3)\rwhile True: b('1h')\r", "xxx", "", "stress.burn", "\x03", "interrupted",
 			"[r.ok for r in stress.burn('1s')]\r", "[True, True]", "\x04", "",
 		}, status: 3},
 		"an interrupted burn-in is no pass": {steps: []string{
 			"load('@gpush//lib/burnin.star', 'burnin')\r", "", "burnin(duration = '1000h')\r", "stress.memory", "\x03", "interrupted", "\x04", "ERROR",
 		}, status: 3},
 		"Ctrl-C on what tests nothing costs nothing": {steps: []string{
-			"[r.ok for r in stress.burn('1s')]\r", "[True, True]", "print('z' * 3)\rwhile True: pass\r", "zzz", "", "while", "\x03", "interrupted", "\x04", "PASS",
+			"[r.ok for r in stress.burn('1s')]\r", "[True, True]", "print('z' * 3)\rwhile True: pass\r", "zzz", "", "while", "\x03", "interrupted", "\x04", "",
 		}},
 		"SIGQUIT at the prompt":                           {signal: syscall.SIGQUIT, status: 131},
 		"a failed check is shown, and decides the status": {steps: []string{"check('a' + 'b', False)\r", "node ab", "exit\r", ""}, status: 1},

@@ -24,7 +24,7 @@ func TestRefusedBeforeAnyLoad(t *testing.T) {
 		"--sim burnin --gpus=":                         "--gpus is empty",
 		"--sim=h100x2 burnin --gpus=2":                 "an index (0, 1)",
 		"--sim burnin --timeout=never":                 "--timeout",
-		"--sim=h200x8 burnin":                          "one of the models",
+		"--sim=h300x8 burnin":                          "one of the models",
 		"--sim h100x4 burnin":                          "--sim=h100x4",
 		"--sim burnin --fault=sm-rong":                 "sm-wrong",
 		"--sim burnin --fault=sm-wrong:sm=132":         "want 0 to 131",

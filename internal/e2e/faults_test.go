@@ -16,7 +16,7 @@ type faultCase struct {
 	verdicts     string
 	check        string
 	status       event.Status
-	words        []string // in its detail or action
+	words        []string // in its part, detail or action
 }
 
 func faultTable() []faultCase {
@@ -28,6 +28,9 @@ func faultTable() []faultCase {
 	}
 	passes := func(faults, check string, status event.Status, words ...string) faultCase {
 		return faultCase{"", faults, 0, "ppp", check, status, words}
+	}
+	hostFails := func(faults, check, part string) faultCase {
+		return faultCase{"", faults, 1, "ppp", check, event.Fail, []string{part}}
 	}
 	return []faultCase{
 		fails("sm-wrong:gpu=1", "burn.results", "all on SM 77", "return the card"),
@@ -111,7 +114,29 @@ func faultTable() []faultCase {
 		errs("init:code=100", "eee", ".completed", "CUDA_VISIBLE_DEVICES"),
 		errs("cuda-error:gpu=1,call=cuModuleLoadData,code=222", "pep", ".completed", "driver 525"),
 		fails("cuda-error:gpu=1,code=700,skip=2000", ".completed", "illegal memory access"),
-		{"", "cpu-wrong:core=12", 1, "ppp", "cpu.results", event.Fail, []string{"cpu1", "cores [12]"}},
+		hostFails("cpu-wrong:core=12", "cpu.results", "cpu1"),
+		fails("aer-errors:gpu=1", "pcie.aer_correctable", "at 0000:25:00.0", "reseat"),
+		fails("fabric-degraded:gpu=1,at=5m", "fabric.health", "degraded bandwidth"),
+		fails("hw-slowdown:gpu=1", "throttle.hw_slowdown", "power supplies"),
+		fails("leaky:gpu=1,factor=0.8", "burn.like_gpus"),
+		fails("nvlink-hot:gpu=1", "peer_copy.results", "damaged in a copy"),
+		fails("nvlink-recovery:gpu=1,at=5m", "nvlink.errors", "1 recoveries"),
+		fails("nvlink-slow:gpu=1,factor=0.78", "peer_copy.rate", "over NV18"),
+		fails("remapped-rows:gpu=1", "remap.count", "return the card"),
+		fails("retired-pages:gpu=1", "retired_pages.count", "return the card"),
+		errs("no-peer-access:gpu=1", "pep", "peer_copy.path", "through the host"),
+		passes("vbios:gpu=1", "gpu.vbios", event.Warn, "mixed VBIOS"),
+		{"", "off-bus:gpu=1", 1, "pp", "gpu.on_bus", event.Fail, []string{"0000:25:00.0", "fallen off the bus"}},
+		{"gb200x2", "c2c-down:gpu=1", 1, "pf", "c2c.up", event.Fail, []string{"1 of the 5"}},
+		{"a100pciex3", "iommu", 3, "ppp", "peer_copy.iommu", event.Error, []string{"iommu=pt"}},
+		passes("ib-down:hca=1", "ib.state", event.Warn, "expect_ib_ports"),
+		hostFails("ib-down:hca=1,at=5m", "ib.link_downed", "mlx5_1"),
+		hostFails("ib-rate:hca=1", "ib.rate", "mlx5_1"),
+		hostFails("ib-flap:hca=1,at=5m", "ib.link_downed", "mlx5_1"),
+		hostFails("ib-errors:hca=1", "ib.errors", "mlx5_1"),
+		hostFails("dimm-errors:dimm=2,at=5m", "dimm.uncorrectable", "mc0-dimm2"),
+		hostFails("dimm-storm:dimm=2", "dimm.correctable", "mc0-dimm2"),
+		hostFails("cpu-hot:socket=1,at=5m", "cpu.temperature", "cpu1"),
 		errs("nvml-hang:at=4m", "eee", "gpu.reachable", "unresponsive"),
 		{"", "nvml-hang", 3, "", "", "", []string{"unresponsive"}},
 		errs("nvml-error:gpu=1,at=4m", "pep", "gpu.reachable", "container"),
@@ -165,7 +190,7 @@ func TestFaultTableHasEveryKind(t *testing.T) {
 }
 
 func TestHealthyNodesPass(t *testing.T) {
-	for _, node := range []string{"h100x8", "h100x1", "a100pciex4", "geforcex2", "gb10x1", "futurex2", "containerx2", "b200x2"} {
+	for _, node := range []string{"h100x8", "h100x1", "a100pciex4", "geforcex2", "gb10x1", "futurex2", "containerx2", "b200x2", "h200x2", "gb200x4"} {
 		t.Run(node, func(t *testing.T) {
 			t.Parallel()
 			r := start(t, nil, "--sim="+node, "--strict", "burnin", "duration=20s").wait(0)

@@ -116,11 +116,11 @@ func (p *process) until(what string, limit time.Duration, holds func() bool) {
 	}
 }
 
-// hasCheck wants a check of that name and status whose detail and action have the words.
+// hasCheck wants a check of that name and status whose part, detail and action have the words.
 func hasCheck(t *testing.T, r *report.Report, name string, status event.Status, words ...string) report.Check {
 	t.Helper()
 	for _, c := range r.Checks {
-		text := c.Detail + " " + c.Action
+		text := string(c.Part) + " " + c.Detail + " " + c.Action
 		if strings.HasSuffix(c.Name, name) && c.Status == status && !slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(text, w) }) {
 			return c
 		}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 
 	"gpush/internal/clock"
 	"gpush/internal/event"
+	"gpush/internal/health"
 	"gpush/internal/report"
 	"gpush/internal/shell"
 	"gpush/internal/sim"
@@ -41,6 +43,8 @@ const (
 	faulty
 	// faultyLink shows only in copies to another GPU, which may be out of action itself.
 	faultyLink
+	// untestableLink is an error for one end of the link. Of two GPUs, nothing says which.
+	untestableLink
 )
 
 // A sign says from when a fault shows.
@@ -70,6 +74,11 @@ type drawnFault struct {
 	at  time.Duration
 }
 
+// inCopies reports whether the fault shows only in a pair's copies, so that its end has to be inferred.
+func (f drawnFault) inCopies() bool {
+	return slices.ContainsFunc([]string{"peer-corrupt", "nvlink-slow", "nvlink-hot", "no-peer-access"}, func(kind string) bool { return strings.HasPrefix(f.spec, kind) })
+}
+
 func drawKind(t *rapid.T, count, gpu int) faultKind {
 	number := func(low, high int) int { return rapid.IntRange(low, high).Draw(t, "number") }
 	bad := func(shows sign, lateness float64, format string, ranges ...[2]int) func() faultKind {
@@ -86,7 +95,13 @@ func drawKind(t *rapid.T, count, gpu int) faultKind {
 		bad(inItsPhase, 0.7, "stuck-bit:offset=#GiB,bit=#", [2]int{1, 14}, [2]int{0, 63}),
 		bad(inItsPhase, 0, "host-corrupt:skip=#,times=1", [2]int{0, 300}),
 		bad(inTheBurn, 0, "slow:factor=0.#", [2]int{10, 40}),
-		bad(atOnce, 0.8, "xid:code=#", [2]int{1, 150}),
+		bad(inTheBurn, 0, "leaky:factor=0.#", [2]int{10, 40}),
+		func() faultKind {
+			if x := health.DescribeXid(number(1, 175)); x.Class != health.Notice {
+				return bad(atOnce, 0.8, fmt.Sprint("xid:code=", x.Code))()
+			}
+			return faultKind{spec: "xid:code=121"}
+		},
 		bad(atOnce, 0, "pcie-width:width=#", [2]int{1, 4}),
 		bad(inItsPhase, 0, "pcie-gen:gen=#", [2]int{1, 2}),
 		bad(atOnce, 0.8, "nvlink-down:link=#", [2]int{0, 17}),
@@ -99,12 +114,16 @@ func drawKind(t *rapid.T, count, gpu int) faultKind {
 		choices = append(choices, bad(inArithmetic, 0.8, spec))
 	}
 	for _, spec := range []string{"lost:", "thermal:", "power-brake:", "ecc-storm:", "ecc-uncorrectable:", "sram-threshold:", "remap-pending:",
-		"remap-failed:", "needs-reset:", "pcie-replays:", "nvlink-down:link=all"} {
+		"remap-failed:", "needs-reset:", "pcie-replays:", "nvlink-down:link=all", "hw-slowdown:", "retired-pages:", "remapped-rows:", "aer-errors:",
+		"c2c-down:", "fabric-degraded:"} {
 		choices = append(choices, bad(atOnce, 0.8, spec))
 	}
 	for _, f := range []faultKind{
 		{spec: "old-xid:code=79", effect: faulty, shows: atOnce, setting: true},
-		{spec: "nvlink-errors:", effect: faultyLink},
+		{spec: "nvlink-errors:", effect: faultyLink}, {spec: "nvlink-recovery:", effect: faultyLink},
+		{spec: "nvlink-slow:", effect: faultyLink}, {spec: "nvlink-hot:", effect: faultyLink},
+		{spec: "no-peer-access:", effect: untestableLink, setting: true},
+		{spec: "vbios:", setting: true}, {spec: "xid:code=149,nonfatal=yes"}, {spec: "needs-reset:action=drain_p2p"},
 		{spec: "busy:", effect: untestable, lateness: 0.8},
 		{spec: "mig:", effect: untestable, setting: true},
 		{spec: "nvml-error:", effect: untestable, lateness: 0.8},
@@ -119,12 +138,31 @@ func drawKind(t *rapid.T, count, gpu int) faultKind {
 	return choices[int(uint32(rapid.Uint64().Draw(t, "kind")*0x9E3779B97F4A7C15>>32))%len(choices)]()
 }
 
+// A hostFault is in a part other than a GPU.
+type hostFault struct {
+	part event.PartID
+	at   time.Duration
+}
+
+func drawHostFault(t *rapid.T, gpus int) (spec string, f hostFault) {
+	kind := rapid.SampledFrom([]string{"ib-rate", "ib-flap", "ib-errors", "ib-down", "dimm-errors", "dimm-storm", "cpu-hot"}).Draw(t, "host fault")
+	i := rapid.IntRange(0, gpus-1).Draw(t, "part")
+	key, part := "socket", fmt.Sprint("cpu", i%2)
+	if strings.HasPrefix(kind, "ib") {
+		key, part = "hca", fmt.Sprint("mlx5_", i)
+	} else if strings.HasPrefix(kind, "dimm") {
+		key, part = "dimm", fmt.Sprintf("mc%d-dimm%d", i%2, i/2)
+	}
+	return fmt.Sprintf("%s:%s=%s", kind, key, part), hostFault{part: event.PartID(part)}
+}
+
 // A trial is one random node, and how its burn-in ends.
 type trial struct {
 	profile  string
 	count    int
 	duration time.Duration
 	faults   []drawnFault
+	inHost   []hostFault
 	specs    []string
 	ending   string // "", "signal", "timeout" or "kill"
 	cut      time.Duration
@@ -132,6 +170,10 @@ type trial struct {
 
 func (c trial) String() string {
 	return fmt.Sprintf("%s %v for %v, ended by %q at %v", c.profile, c.specs, c.duration, c.ending, c.cut)
+}
+
+func (c trial) has(kind string) bool {
+	return slices.ContainsFunc(c.specs, func(spec string) bool { return strings.HasPrefix(spec, kind) })
 }
 
 func drawTrial(t *rapid.T) trial {
@@ -143,17 +185,39 @@ func drawTrial(t *rapid.T) trial {
 	moment := func() time.Duration {
 		return c.duration / 1000 * time.Duration(rapid.Uint64().Draw(t, "when")*0x9E3779B97F4A7C15>>32%1000)
 	}
+	// add reports whether the node has the part that the fault is in.
+	add := func(spec string) bool {
+		_, err := sim.New(c.profile, []string{spec}, os.LookupEnv)
+		if err == nil {
+			c.specs = append(c.specs, spec)
+		}
+		return err == nil
+	}
+	switch rapid.IntRange(0, 9).Draw(t, "the node") {
+	case 8:
+		add("iommu")
+	case 9: // it had one more GPU
+		if model, _, _ := strings.Cut(c.profile, "x"); model != "gb10" && model != "container" {
+			c.profile = fmt.Sprintf("%sx%d", model, c.count+1)
+			add(fmt.Sprint("off-bus:gpu=", c.count))
+		}
+	case 4, 5, 6, 7:
+		spec, f := drawHostFault(t, c.count)
+		if f.at = max(moment(), time.Second); add(fmt.Sprintf("%s,at=%dms", spec, f.at.Milliseconds())) {
+			c.inHost = append(c.inHost, f)
+		}
+	}
 	for range rapid.IntRange(0, 4).Draw(t, "faults") {
 		f := drawnFault{gpu: rapid.IntRange(0, c.count-1).Draw(t, "gpu")}
 		if f.faultKind = drawKind(t, c.count, f.gpu); !f.setting && rapid.IntRange(0, 3).Draw(t, "later") < 3 {
 			f.at = moment()
 		}
 		spec := fmt.Sprintf("%s,gpu=%d,at=%dms", f.spec, f.gpu, f.at.Milliseconds())
-		if strings.HasPrefix(spec, "peer-corrupt") && strings.Contains(fmt.Sprint(c.specs), "peer-corrupt") {
+		if f.inCopies() && (c.has("iommu") || slices.ContainsFunc(c.faults, drawnFault.inCopies)) {
 			continue // two bad senders look like one bad receiver
 		}
-		if _, err := sim.New(c.profile, []string{spec}, os.LookupEnv); err == nil { // else the node lacks that part
-			c.faults, c.specs = append(c.faults, f), append(c.specs, spec)
+		if add(spec) {
+			c.faults = append(c.faults, f)
 		}
 	}
 	if c.ending = rapid.SampledFrom([]string{"", "kill", "signal", "", "timeout"}).Draw(t, "ending"); c.ending != "" {
@@ -244,7 +308,7 @@ func (c trial) allowed(gpu int, r *report.Report) []report.Verdict {
 	if has(faulty, false) || has(faultyLink, false) {
 		verdicts = append(verdicts, report.Fail)
 	}
-	if blocked || !bad && r.Cause != event.Completed {
+	if blocked || c.has("no-peer-access") || !bad && r.Cause != event.Completed {
 		verdicts = append(verdicts, report.Error)
 	}
 	if !bad && !has(untestable, true) && r.Cause == event.Completed {
@@ -271,10 +335,24 @@ func TestRandomNodes(t *testing.T) {
 				t.Fatalf("%v: GPU %d is %s, want %v\n%s", c, i, g.Verdict, allowed, r.Summary())
 			}
 		}
-		for _, p := range r.Parts {
-			if p.Kind != event.KindGPU && p.Verdict == report.Fail {
-				t.Fatalf("%v: %s fails\n%s", c, p.ID, r.Summary())
-			}
-		}
+		c.checkHost(t, r)
 	})
+}
+
+// checkHost judges the verdicts of the node and of its other parts.
+func (c trial) checkHost(t *rapid.T, r *report.Report) {
+	for _, p := range r.Parts {
+		i := slices.IndexFunc(c.inHost, func(f hostFault) bool { return f.part == p.ID })
+		if p.Kind != event.KindGPU && p.Verdict == report.Fail && i < 0 {
+			t.Fatalf("%v: %s fails\n%s", c, p.ID, r.Summary())
+		}
+		// With no GPU left to load, the run ends early.
+		end := min(r.Ended.Sub(r.Started), cmp.Or(c.cut, c.duration))
+		if i >= 0 && p.Verdict != report.Fail && c.inHost[i].at <= end-time.Minute {
+			t.Fatalf("%v: %s is %s\n%s", c, p.ID, p.Verdict, r.Summary())
+		}
+	}
+	if c.has("off-bus") && r.Cause == event.Completed && r.Verdict != report.Fail {
+		t.Fatalf("%v: %s", c, r.Reason)
+	}
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -16,11 +17,17 @@ import (
 
 func noEnv(string) (string, bool) { return "", false }
 
+func namedNode(name string) (string, bool) { return "node", name == "SLURMD_NODENAME" }
+
 type fataler interface{ Fatal(...any) }
 
 // simulate runs a shipped recipe, given with its parameters, or else a script.
 func simulate(t fataler, profile string, faults []string, script string, args ...string) *report.Report {
-	machine, err := sim.New(profile, faults, func(name string) (string, bool) { return "node", name == "SLURMD_NODENAME" })
+	return simulateWith(t, Config{Args: args}, profile, faults, script)
+}
+
+func simulateWith(t fataler, c Config, profile string, faults []string, script string) *report.Report {
+	machine, err := sim.New(profile, faults, namedNode)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +36,7 @@ func simulate(t fataler, profile string, faults []string, script string, args ..
 	if err != nil {
 		src, _ = shell.Read("test", strings.NewReader(script))
 	}
-	c := Config{Hardware: machine.Hardware(), Args: args}
+	c.Hardware = machine.Hardware()
 	c.Recipe(src)
 	r, _, err := Run(context.Background(), c)
 	if err != nil || r.Cause == event.ScriptError {
@@ -143,12 +150,13 @@ func TestAMemoryTestOfLittleMemorySaysSo(t *testing.T) {
 // The simulator does not look ahead: a fault that is yet to come changes nothing.
 func TestALaterFaultChangesNothingBeforeIt(t *testing.T) {
 	const script = `record("batches", stress.burn("1h", devices = [0])[0].batches)`
-	want := simulate(t, "h100x2", nil, script).Records[0].Value
 	for _, kind := range sim.FaultKinds() {
-		if kind == "missing" || kind == "vfio" || kind == "old-xid" { // which are so from the start
+		if slices.Contains([]string{"missing", "vfio", "off-bus", "old-xid"}, kind) { // which are so from the start
 			continue
 		}
-		if got := simulate(t, "h100x2", []string{kind + ":at=100h"}, script).Records[0].Value; got != want {
+		node := cmp.Or(map[string]string{"c2c-down": "gb200x2", "iommu": "a100pciex2"}[kind], "h100x2")
+		want := simulate(t, node, nil, script).Records[0].Value
+		if got := simulate(t, node, []string{kind + ":at=100h"}, script).Records[0].Value; got != want {
 			t.Errorf("with %s at hour 100, the first hour has %v batches, want %v", kind, got, want)
 		}
 	}

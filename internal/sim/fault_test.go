@@ -6,8 +6,18 @@ import (
 	"time"
 )
 
+func noEnv(string) (string, bool) { return "", false }
+
 func TestFaultsAsPeopleTypeThem(t *testing.T) {
-	f, err := parseFault(" Stuck_Bit: GPU = 2, offset=2 gib, bit=63, at=10M,", models()[0], 8)
+	n, err := New("h100x8", nil, noEnv)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer n.Close()
+	if f, err := n.parseFault("IB_down: hca = MLX5_3"); err != nil || f.part != "mlx5_3" {
+		t.Errorf("got %+v, %v", f, err)
+	}
+	f, err := n.parseFault(" Stuck_Bit: GPU = 2, offset=2 gib, bit=63, at=10M,")
 	if err != nil || f.kind != stuckBit || f.gpu != 2 || f.offset != 2<<30 || f.bit != 63 || f.at != 10*time.Minute {
 		t.Errorf("got %+v, %v", f, err)
 	}
@@ -19,8 +29,10 @@ func TestFaultsAsPeopleTypeThem(t *testing.T) {
 		"slow:factor=nan":       "want 0.01 to 1",
 		"stuck-bit:offset=1TiB": "want less than",
 		"peer-corrupt:peer=0":   "another GPU",
+		"ib-down:hca=8":         "want all, 0 to 7, or one of mlx5_0",
+		"c2c-down":              "has no C2C link",
 	} {
-		if _, err := parseFault(spec, models()[0], 8); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := n.parseFault(spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", spec, err, want)
 		}
 	}
@@ -36,7 +48,12 @@ func FuzzFault(f *testing.F) {
 		if err != nil {
 			return
 		}
-		got, err := parseFault(spec, m, count)
+		n, err := New(profile, nil, noEnv)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer n.Close()
+		got, err := n.parseFault(spec)
 		if err == nil && (got.gpu < every || got.gpu >= count || got.at < 0 || got.factor <= 0 || got.sm >= m.sms || got.offset >= m.memoryBytes) {
 			t.Errorf("accepted as %+v", got)
 		}

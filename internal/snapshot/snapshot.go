@@ -14,6 +14,8 @@ import (
 	"gpush/internal/telemetry"
 )
 
+//go:generate go test -run TestSchema -update
+
 // Format is the version of the file. It grows by new fields only.
 const Format = 1
 

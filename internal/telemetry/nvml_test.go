@@ -120,6 +120,9 @@ func loneH100() snapshot {
 			Remap:          Remap{zero, zero, no, no, zero},
 			PCIe:           PCIe{new(5), new(5), new(5), new(16), new(16), zero},
 			NVLinks:        []NVLink{},
+			C2C:            C2C{Enabled: no, Links: []C2CLink{}},
+			ComputeMode:    new("default"),
+			Virtualization: new("none"),
 			RecoveryAction: new("none"),
 			InfoROM:        InfoROM{new("G520.0200.00.05"), new(true)},
 			MIG:            no,
@@ -146,8 +149,15 @@ func expect(t *testing.T, dir, env string, change func(*snapshot)) {
 func count(n uint64) *uint64 { return new(n) }
 
 func TestReadings(t *testing.T) {
-	dir := nvmlstub.Build(t, nvmlstub.Current)
-	link := func(errs *uint64) []NVLink { return []NVLink{{0, true, errs, new(26.562), new(true)}} }
+	dir, never := nvmlstub.Build(t, nvmlstub.Current), new(0.0)
+	link := func(l NVLink) func(*snapshot) {
+		l.Up, l.GByteS, l.ToSwitch = true, new(26.562), new(true)
+		return func(s *snapshot) { s.Health.NVLinks = []NVLink{l} }
+	}
+	fabric := func(healthy bool, status string) func(*snapshot) {
+		return func(s *snapshot) { s.Health.Fabric = Fabric{new("completed"), &healthy, &status} }
+	}
+	const noHopperFields = "SET=links=1,field161=-1,field162=-1,field163=-1"
 	for env, change := range map[string]func(*snapshot){
 		"":               func(*snapshot) {},
 		"SET=throttle=0": func(s *snapshot) { s.Sample.Throttle = []string{} },
@@ -158,8 +168,8 @@ func TestReadings(t *testing.T) {
 		"SET=field186=-1": func(s *snapshot) { s.Sample.PowerW = new(72.915) },
 		"SET=field186=-1 FAIL=nvmlDeviceGetPowerUsage=999": func(s *snapshot) { s.Sample.PowerW = nil },
 		"SET=field82=0":   func(s *snapshot) { s.Sample.MemoryTempC = nil },
-		"SET=max_temp=-2": func(s *snapshot) { s.Health.Limits.TempC = nil },
-		"SET=max_temp=0":  func(s *snapshot) { s.Health.Limits.TempC = nil },
+		"SET=max_temp=-2": func(s *snapshot) { s.Health.Limits.TempC, s.Sample.TempMarginC = nil, new(53.0) },
+		"SET=max_temp=0":  func(s *snapshot) { s.Health.Limits.TempC, s.Sample.TempMarginC = nil, new(53.0) },
 		"SET=pcie_width=8,pcie_replays=7": func(s *snapshot) {
 			s.Sample.PCIeWidth, s.Health.PCIe.Width, s.Health.PCIe.Replays = new(8), new(8), count(7)
 		},
@@ -191,24 +201,32 @@ func TestReadings(t *testing.T) {
 		"FAIL=nvmlDeviceGetMemoryInfo_v2=3": func(s *snapshot) {
 			s.Sample.MemoryUsedBytes, s.Health.MemoryTotalBytes, s.Health.MemoryFreeBytes = nil, nil, nil
 		},
-		"SET=pid=42": func(s *snapshot) { s.Processes = []Process{{42, new("python"), count(0)}} },
+		"SET=pid=42": func(s *snapshot) { s.Processes = []Process{{PID: 42, Name: new("python"), MemoryBytes: count(0)}} },
 		"FAIL=nvmlDeviceGetComputeRunningProcesses_v3=3": func(s *snapshot) { s.Processes = nil },
 		"SET=xid=31,xid_count=2":                         func(s *snapshot) { s.Xids = []int{31, 31} },
 		"SET=xid=79 FAIL=nvmlEventSetWait_v2=15+1":       func(s *snapshot) { s.Xids = []int{79} },
 		"FAIL=nvmlEventSetWait_v2=15":                    func(s *snapshot) { s.Xids = nil }, // another GPU is lost
 		"FAIL=nvmlDeviceRegisterEvents=3":                func(s *snapshot) { s.Xids = nil },
 
-		"SET=links=1,field161=1,field162=2,field163=4":                          func(s *snapshot) { s.Health.NVLinks = link(count(7)) },
-		"SET=links=1,field161=-1,field162=-1,field163=-1,field215=1,field208=2": func(s *snapshot) { s.Health.NVLinks = link(count(3)) },
-		"SET=links=1,field161=-1,field162=-1,field163=-1,old_link_errors=2":     func(s *snapshot) { s.Health.NVLinks = link(count(8)) },
-		"SET=links=1,field161=-1,field162=-1,field163=-1":                       func(s *snapshot) { s.Health.NVLinks = link(nil) },
-		"SET=links=1,down_mask=1,field165=2":                                    func(s *snapshot) { s.Health.NVLinks = link(count(0)) },
-		"SET=links=2,down_mask=3":                                               func(s *snapshot) { s.Health.NVLinks = []NVLink{{Link: 0}, {Link: 1}} },
+		"SET=links=1,field161=1,field162=2,field163=4":                  link(NVLink{Errors: count(7), Retries: count(5), Recoveries: count(2)}),
+		noHopperFields + ",field215=1,field208=2":                       link(NVLink{Errors: count(3), Recoveries: count(1), Uncorrected: count(2)}),
+		noHopperFields + ",field214=1,field211=2,field219=4,field221=8": link(NVLink{Errors: count(15), Recoveries: count(1), Uncorrected: count(14)}),
+		noHopperFields + ",field220=0x309,field222=0xfee":               link(NVLink{EffectiveBER: new(3e-9), SymbolBER: never}),
+		noHopperFields + ",old_link_errors=2":                           link(NVLink{Errors: count(8), Retries: count(6), Recoveries: count(2)}),
+		noHopperFields:                                                  link(NVLink{}),
+		"SET=links=1,down_mask=1,field165=2":                            link(NVLink{Errors: count(0), Retries: count(0), Recoveries: count(0)}),
+		"SET=links=2,down_mask=3":                                       func(s *snapshot) { s.Health.NVLinks = []NVLink{{Link: 0}, {Link: 1}} },
 
-		"SET=fabric_state=2,fabric_status=999": func(s *snapshot) { s.Health.Fabric.State = new("in_progress") },
-		"SET=fabric_state=3":                   func(s *snapshot) { s.Health.Fabric = Fabric{new("completed"), new(true), new("Success")} },
-		"SET=fabric_state=3,fabric_status=3":   func(*snapshot) {},
-		"SET=fabric_state=3,fabric_health=2":   func(s *snapshot) { s.Health.Fabric = Fabric{new("completed"), new(false), new("Unhealthy")} },
+		"SET=fabric_state=2,fabric_status=999":                 func(s *snapshot) { s.Health.Fabric.State = new("in_progress") },
+		"SET=fabric_state=3":                                   func(s *snapshot) { s.Health.Fabric = Fabric{new("completed"), new(true), new("Success")} },
+		"SET=fabric_state=3,fabric_health=-1,fabric_mask=0x11": fabric(false, "degraded bandwidth, a bad route"),
+		"SET=fabric_state=3,fabric_health=-1,fabric_mask=0xaa": fabric(true, "Success"),
+		"SET=virtualization=1":                                 func(s *snapshot) { s.Health.Virtualization = new("pass_through") },
+		"SET=virtualization=2":                                 func(s *snapshot) { s.Health.Virtualization = new("vgpu") },
+		"SET=c2c=1,field170=1,field171=1,field172=44712":       func(s *snapshot) { s.Health.C2C = C2C{new(true), []C2CLink{{0, true, new(44.712)}}} },
+		"SET=c2c=1,field170=1,field171=0":                      func(s *snapshot) { s.Health.C2C = C2C{new(true), []C2CLink{{Link: 0}}} },
+		"SET=fabric_state=3,fabric_status=3":                   func(*snapshot) {},
+		"SET=fabric_state=3,fabric_health=2":                   func(s *snapshot) { s.Health.Fabric = Fabric{new("completed"), new(false), new("Unhealthy")} },
 		"SET=fabric_state=3,fabric_status=999 FAIL=nvmlDeviceGetGpuFabricInfoV=25": func(s *snapshot) {
 			s.Health.Fabric = Fabric{new("completed"), new(false), new("Unknown Error")}
 		},
@@ -231,12 +249,12 @@ func TestOlderDrivers(t *testing.T) {
 		s.Identity.ModuleID, s.Sample.PowerW = nil, new(72.915)
 		h := &s.Health
 		h.ECC.SRAMThresholdExceeded, h.ECC.Unrepairable, h.ECC.RepairPending = nil, nil, nil
-		h.RecoveryAction, h.Throttled.HardwareThermalS, h.Throttled.PowerBrakeS = nil, nil, nil
+		h.RecoveryAction, h.Throttled.HardwareThermalS, h.Throttled.PowerBrakeS, h.C2C.Enabled = nil, nil, nil, nil
 	})
 	expect(t, nvmlstub.Build(t, nvmlstub.Minimal), "GPUS=2", func(s *snapshot) {
 		*s = snapshot{
 			Count: 2, Identity: Identity{Name: s.Identity.Name, UUID: s.Identity.UUID, PCI: s.Identity.PCI}, Links: []string{""},
-			Health: Health{ECC: ECC{Locations: []ECCLocation{}}, NVLinks: []NVLink{}}, Errors: s.Errors,
+			Health: Health{ECC: ECC{Locations: []ECCLocation{}}, NVLinks: []NVLink{}, C2C: C2C{Links: []C2CLink{}}}, Errors: s.Errors,
 		}
 	})
 }

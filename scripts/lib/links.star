@@ -144,6 +144,5 @@ def peer_copies_under_load(node, duration):
         check.skip("peer_copy.under_load", "in this compute mode a GPU takes only one process, and this takes two")
     elif ring:
         burning = stress.burn(duration + 30 * time.second, devices = ring, background = True)
-        rounds = 2 + len(ring) % 2
-        copies = bench.peer_copy(pairs = zip(ring, ring[1:] + ring[:1]), duration = duration / rounds)
+        copies = bench.peer_copy(pairs = zip(ring, ring[1:] + ring[:1]), duration = duration)
         absorb(node, burning.stop() + copies)

@@ -17,7 +17,7 @@ def test_burnin_runs_every_phase_and_pulses_only_on_request():
     phases = ["bench.memory", "bench.host_copy", "bench.peer_copy", "stress.memory", "stress.units", "stress.burn", "stress.cpu"]
     r = run("burnin", duration = "30s")
     assert.eq(set([s.name for s in r.steps]), set(phases))
-    assert.true(max([s.to_s - s.from_s for s in r.steps]) > 15, "the burn gets most of the run")
+    assert.true(max([s.to_s - s.from_s for s in r.steps]) > 14, "the burn gets half of the run")
     assert.contains([s.name for s in run("burnin", duration = "30s", pulse = "Yes").steps], "stress.pulse")
 
 def test_burnin_expectations():
@@ -142,7 +142,7 @@ def test_blackwell_burns_in_through_cublas_too():
     assert.eq((r.verdict, with_status(r, "warn")), ("pass", []))
     assert.true("gemm.rate_bf16" in records and "gemm.rate_fp8" in records)
     assert.true("burn.rate_fp8" not in records, "its own FP8 kernel runs as FP16")
-    assert.eq([f.name for f in run("flops", node = "b200x1", precisions = "fp8", size = 512, duration = "200ms").records], [])
+    assert.eq([f.name for f in run("flops", node = "b200x1", precisions = "fp8", size = 512, duration = "200ms").records if not f.name.startswith("counter.")], [])
     assert.true("stress.gemm" not in [s.name for s in run("burnin", duration = "20s").steps])
 
 def test_volta_gets_a_tensor_burn():

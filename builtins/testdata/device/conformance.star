@@ -272,3 +272,7 @@ assert.fails(lambda: kernel.unrolled(unroll = "full", trips = 5000), "want 1 to 
 assert.fails(lambda: kernel.unrolled(unroll = "most"), 'want an int or "full"')
 assert.fails(lambda: kernel.unrolled("add", body = "ret;"), "both op and body")
 assert.fails(lambda: kernel.unrolled(body = "ret;").run(plant = True), "no answer to spoil")
+---
+# The driver, and the GPUs that are not in the run.
+assert.eq(gpu.driver_version(), gpu.versions().driver)
+assert.true(all([o.name for o in gpu.others()]))

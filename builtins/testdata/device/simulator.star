@@ -16,3 +16,11 @@ assert.eq([c.values(3, offset = n - 1), c.read(3, offset = 5)], [[1.5 * n] * 3, 
 assert.fails(lambda: c.equals(a), "too much of it")
 assert.fails(lambda: dev.gemm(c, b, a, n, n, n), "so large a product")
 assert.fails(lambda: dev.solve(a, b, n), "only up to")
+---
+# The host's parts.
+assert.eq([(d.part, d.uncorrectable) for d in host.dimms()[:2]], [("mc0-dimm0", 0), ("mc0-dimm1", 0)])
+path = host.pcie_path(gpu.device().pci)
+assert.eq((path[0].pci, path[0].gen, path[0].width, len(path)), (gpu.device().pci, 5, 16, 4))
+assert.fails(lambda: host.pcie_path("nonsense"), "nonsense")
+host.watch()
+host.check_health(totals = True)
