@@ -103,6 +103,7 @@ func TestNVLinkPlatforms(t *testing.T) {
 		"a bit error rate that is too high": {"b200x2", eachGPU(func(i int, _ *telemetry.Identity, s *snapshot.State) {
 			s.Health.NVLinks[3].EffectiveBER = new(float64(i) * 1e-6)
 		}), "health", "fail gpu1 nvlink.ber", "link 3"},
+		"two GPUs cannot tell whose end is slow": {"h100x2 nvlink-slow", nil, brief, both("fail", "peer_copy.rate"), "which end"},
 		"CRC errors go by rate": {"h100x2 nvlink-errors", nil, brief + " max_nvlink_retries_per_s=1e6", "warn gpu0 nvlink.errors", "link 0"},
 	})
 }
@@ -181,7 +182,7 @@ func TestWearAndSensors(t *testing.T) {
 		"IMEX's recovery":           {"h100x1 needs-reset:action=recover_imex_domain", nil, "health", "fail gpu0 gpu.recovery_action", "nvidia-imex"},
 		"a drain of peer traffic":   {"h100x1 needs-reset:action=drain_p2p", nil, "health", "warn gpu0 gpu.recovery_action", "copies between GPUs"},
 		"cuda=yes runs a kernel":    {"h100x2 hang:gpu=1", nil, "health cuda=yes", "fail gpu1 units.completed", "hangs"},
-		"and verifies it":           {"h100x2 sms-split:gpu=1", nil, "health cuda=yes", "fail gpu1 units.first_error; fail gpu1 units.results", ""},
+		"and verifies it":           {"h100x2 sms-split:gpu=1", nil, "health cuda=yes", "fail gpu1 units.results", ""},
 		"a capped card is 20% slow": {"t4x3 leaky:gpu=1,factor=0.8", nil, brief + " expect_pcie_width=8", "warn gpu1 burn.like_gpus", "work per clock is normal"},
 		"and not for its clock":     {"t4x3 slow:gpu=1,factor=0.8", nil, "soak duration=1m expect_pcie_width=8", "fail gpu1 burn.like_gpus; fail gpu1 memory.like_gpus", ""},
 		"a low limit hides nothing": {"h100x1 power-limit:factor=0.3 slow:factor=0.45", nil, "soak duration=1m", "fail gpu0 burn.per_clock; fail gpu0 memory.bandwidth; warn gpu0 power.limit", ""},

@@ -105,7 +105,7 @@ func drawKind(t *rapid.T, count, gpu int) faultKind {
 		bad(atOnce, 0, "pcie-width:width=#", [2]int{1, 4}),
 		bad(inItsPhase, 0, "pcie-gen:gen=#", [2]int{1, 2}),
 		bad(atOnce, 0.8, "nvlink-down:link=#", [2]int{0, 17}),
-		bad(inItsPhase, 0.7, "sm-data:"), bad(inItsPhase, 0, "alias:"), bad(inItsPhase, 0.8, "host-corrupt:"),
+		bad(inItsPhase, 0.7, "sm-data:"), bad(inItsPhase, 0, "alias:"), bad(inItsPhase, 0.8, "host-corrupt:"), bad(inItsPhase, 0.8, "pcie-replays:"),
 		func() faultKind {
 			return faultKind{spec: fmt.Sprintf("peer-corrupt:peer=%d", (gpu+number(1, max(count-1, 1)))%count), effect: faultyLink}
 		},
@@ -114,7 +114,7 @@ func drawKind(t *rapid.T, count, gpu int) faultKind {
 		choices = append(choices, bad(inArithmetic, 0.8, spec))
 	}
 	for _, spec := range []string{"lost:", "thermal:", "power-brake:", "ecc-storm:", "ecc-uncorrectable:", "sram-threshold:", "remap-pending:",
-		"remap-failed:", "needs-reset:", "pcie-replays:", "nvlink-down:link=all", "hw-slowdown:", "retired-pages:", "remapped-rows:", "aer-errors:",
+		"remap-failed:", "needs-reset:", "nvlink-down:link=all", "hw-slowdown:", "retired-pages:", "remapped-rows:", "aer-errors:",
 		"c2c-down:", "fabric-degraded:"} {
 		choices = append(choices, bad(atOnce, 0.8, spec))
 	}
@@ -297,6 +297,17 @@ func mainBurn(r *report.Report, s report.Step) bool {
 		!slices.ContainsFunc(r.Steps, func(o report.Step) bool { return o.Name == "stress.cpu" && o.FromS <= s.FromS+1 })
 }
 
+// eitherEnd reports whether a link is bad both ways, with too few sound GPUs left to tell whose end that is.
+func (c trial) eitherEnd() bool {
+	troubled := map[int]bool{}
+	for _, f := range c.faults {
+		if f.effect != harmless {
+			troubled[f.gpu] = true
+		}
+	}
+	return (c.has("nvlink-slow") || c.has("nvlink-hot")) && c.count-len(troubled) < 2
+}
+
 // allowed returns the verdicts that a GPU may have.
 func (c trial) allowed(gpu int, r *report.Report) []report.Verdict {
 	has := func(e effect, due bool) bool {
@@ -305,7 +316,7 @@ func (c trial) allowed(gpu int, r *report.Report) []report.Verdict {
 	othersPass := !slices.ContainsFunc(r.GPUs, func(o report.GPU) bool { return o.Index != gpu && o.Verdict != report.Pass })
 	bad, blocked := has(faulty, true) || has(faultyLink, true) && othersPass, has(untestable, false)
 	var verdicts []report.Verdict
-	if has(faulty, false) || has(faultyLink, false) {
+	if has(faulty, false) || has(faultyLink, false) || c.eitherEnd() {
 		verdicts = append(verdicts, report.Fail)
 	}
 	if blocked || c.has("no-peer-access") || !bad && r.Cause != event.Completed {

@@ -117,7 +117,9 @@ def peer_copies(node, method = "engine"):
         if own:
             r = min(own, key = lambda r: r.gbyte_s)
             detail = fmt("{} to {} over {}", r.gpu, r.peer, r.link or r.path)
-            check_floor("peer_copy.rate", r.gbyte_s, floors[r.gpu, r.peer], "GB/s", d, RESEAT, r.peer if r.gpu == d else r.gpu, detail)
+            other = r.peer if r.gpu == d else r.gpu
+            action = "no other pair says which end is at fault: reseat both cards, and if it recurs test each beside a third" if other in blamed else RESEAT
+            check_floor("peer_copy.rate", r.gbyte_s, floors[r.gpu, r.peer], "GB/s", d, action, other, detail)
         elif others:
             record("peer_copy.rate", round(median(others), 1), unit = "GB/s", gpu = d)
             if any([l.up and not l.gbyte_s for l in node.before[d].nvlinks]):
