@@ -44,6 +44,9 @@ spec:
             - --report=/reports/{host}-{time}.json
             - --report=/reports/{host}-{time}.jsonl
           resources:
+            requests: # a worker for each GPU, and their host buffers; without these the pod is the first to be starved or evicted
+              cpu: 8
+              memory: 16Gi
             limits:
               nvidia.com/gpu: 8
           terminationMessagePolicy: FallbackToLogsOnError # `kubectl describe pod` shows the failure

@@ -21,6 +21,7 @@ EOF
 cat >healthcheck <<EOF
 #!/bin/bash
 export SLURM_CONF=$SLURM_CONF GPUSH_HEALTHCHECK_CONF=$GPUSH_HEALTHCHECK_CONF
+echo "\$CUDA_VISIBLE_DEVICES" >"$work/granted.\$SLURMD_NODENAME"
 "$deploy/healthcheck" 2>>"$work/healthcheck.log"
 status=\$?
 echo \$status >"$work/checked.\$SLURMD_NODENAME"
@@ -123,6 +124,8 @@ check "so does a GPU node without its driver" no-driver "1 drained"
 check "unless the site says otherwise" --fault=busy "0 kept" drain_untestable=No
 check "or the node has just booted" --fault=nvml-hang "0 kept" boot_grace_s=999999999
 check "MIG is no fault" --fault=mig "0 kept"
+check "but it hides none" "--fault=mig --fault=power-brake:gpu=2" "1 drained"
+check "a dead adapter drains a node that expects it" --fault=ib-down:hca=3 "1 drained" "args=(health expect_ib_ports=8)"
 check "a missing program drains nothing" absent "0 kept"
 check "nor does a misspelt parameter" "" "0 kept" "args=(health expect_gpu=8)"
 check "an unwritable report directory does not stop a drain" --fault=lost "1 drained" reports=/proc/none
@@ -149,15 +152,35 @@ health()
 check.error("site.fabric", "not ready", gpu = 7)
 EOF
 check "but it hides no other error" --fault=busy "1 drained" "args=($work/both.star)"
-contains "which is the reason" "$why" "gpush: ERROR GPU 7 site.fabric"
+contains "which is the reason" "$why" "GPU 7 site.fabric: not ready"
+check "a braked GPU drains a node during a job" "--fault=busy:gpu=2 --fault=power-brake:gpu=2" "1 drained"
+contains "and is the reason" "$why" "GPU 2 throttle.now"
 check "a failure drains a node that runs a job" --fault=ecc-uncorrectable "1 drained"
 equal "and the job goes on" "$(squeue --noheader --format=%T)" RUNNING
 
-# As a prolog, it keeps a job off a node that has just failed.
+# A controller that has stopped answering holds up neither the check nor its verdict.
+pkill -STOP -F slurmctld.pid
+echo --fault=lost >faults/n1
+run timeout 20 env SLURMD_NODENAME=n1 "$deploy/healthcheck"
+pkill -CONT -F slurmctld.pid
+equal "a silent controller does not stop the verdict" "$status" 1
+contains "which says that the node was not drained" "$output" "could not drain"
+
+# As a prolog, it checks the whole node, though Slurm shows it only the job's GPU.
 ln -sf healthcheck prolog
+configure "args=(health expect_gpus=8)"
+sbatch --quiet --wait --nodelist=n4 --gpus=1 --output=/dev/null --wrap true
+equal "the prolog of a one-GPU job is given one GPU" "$(<granted.n4)" 0
+equal "and finds all eight" "$(<checked.n4) $(reason n4)" "0 none"
+echo --fault=remap-failed:gpu=5 >faults/n3
+sbatch --quiet --nodelist=n3 --gpus=1 --output=/dev/null --wrap true
+failed_for() { [[ $(reason "$1") == *"$2"* ]]; }
+eventually failed_for n3 "GPU 5 remap.failed"
+
+# It keeps a job off a node that has just failed.
 echo --fault=lost:gpu=2 >faults/n2
 for node in n2 n4; do sbatch --quiet --nodelist=$node --gpus=8 --output=/dev/null --wrap "touch $work/ran.$node"; done
 eventually test -e ran.n4
-eventually are drained n2
+eventually failed_for n2 "GPU 2"
 [[ ! -e ran.n2 ]] || die "the job ran on a failed node"
-contains "a prolog drains with gpush's reason" "$(reason n2)" "GPU 2"
+contains "a prolog drains that node" "$(sinfo --noheader --nodes=n2 --format=%T)" drain
