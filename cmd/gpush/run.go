@@ -56,7 +56,7 @@ Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
 	flags.StringArrayVar(&f.reports, "report", nil, "write a .json, .jsonl, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `DURATION`, with exit status 3")
 	flags.StringVar(&f.seed, "seed", "", "make the workloads' data from this `NUMBER`; by default a new one, or 1 on the simulator")
-	f.hardwareFlags.declare(cmd)
+	f.declare(cmd)
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings, failures and a last line fit to be a drain reason")
 
 	cmd.SetFlagErrorFunc(explainFlag)

@@ -153,7 +153,7 @@ func (h *Head) listGPUs() {
 	for i, g := range h.GPUs {
 		parts[i] = Part{event.Part{ID: event.GPUPart(g.Index), Kind: event.KindGPU}, g.Verdict}
 	}
-	h.Parts = append(parts, h.OtherParts()...)
+	h.Parts = slices.Concat(parts, h.OtherParts())
 }
 
 // Loaded returns the parts that the step ran on.

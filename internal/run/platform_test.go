@@ -43,9 +43,9 @@ func runPlatformCases(t *testing.T, cases map[string]platformCase) {
 
 const brief = "burnin duration=20s"
 
-// both gives the same finding for GPUs 0 and 1.
-func both(status, check string) string {
-	return fmt.Sprintf("%s gpu0 %s; %[1]s gpu1 %[2]s", status, check)
+// bothFail gives the same failure for GPUs 0 and 1.
+func bothFail(check string) string {
+	return fmt.Sprintf("fail gpu0 %s; fail gpu1 %[1]s", check)
 }
 
 func TestLinksToTheHost(t *testing.T) {
@@ -85,15 +85,15 @@ func TestNVLinkPlatforms(t *testing.T) {
 			})(s)
 		}
 	}
-	allButOne := "h100x2"
+	allButOne := []string{"h100x2"}
 	for link := range 17 {
-		allButOne += fmt.Sprintf(" nvlink-down:gpu=all,link=%d", link)
+		allButOne = append(allButOne, fmt.Sprint("nvlink-down:gpu=all,link=", link))
 	}
 	runPlatformCases(t, map[string]platformCase{
-		"one link is down everywhere":       {"h100x2 nvlink-down:gpu=all", nil, "health", both("fail", "nvlink.up"), "17 of 18"},
-		"all but one are":                   {allButOne, nil, "health", both("fail", "nvlink.up"), "1 of 18"},
-		"Blackwell's switches are not seen": {"b200x2 nvlink-down:gpu=all,link=all", nil, "health", both("fail", "nvlink.up"), "0 of 18"},
-		"nor are GB200's":                   {"gb200x2 nvlink-down:gpu=all,link=all", nil, "health", both("fail", "nvlink.up"), "0 of 18"},
+		"one link is down everywhere":       {"h100x2 nvlink-down:gpu=all", nil, "health", bothFail("nvlink.up"), "17 of 18"},
+		"all but one are":                   {strings.Join(allButOne, " "), nil, "health", bothFail("nvlink.up"), "1 of 18"},
+		"Blackwell's switches are not seen": {"b200x2 nvlink-down:gpu=all,link=all", nil, "health", bothFail("nvlink.up"), "0 of 18"},
+		"nor are GB200's":                   {"gb200x2 nvlink-down:gpu=all,link=all", nil, "health", bothFail("nvlink.up"), "0 of 18"},
 		"bridges carry 12 of 18":            {"h100x2", cards("NVIDIA H100 NVL", "none", 12, 12), "health", "", ""},
 		"a bridged card lacks one":          {"h100x2", cards("NVIDIA H100 NVL", "none", 12, 11), "health", "fail gpu1 nvlink.up", "11 of 12"},
 		"a card without a bridge":           {"h100x3", cards("NVIDIA H100 NVL", "none", 12, 12, 0), "health", "warn gpu2 nvlink.up", "no bridge"},
@@ -103,8 +103,8 @@ func TestNVLinkPlatforms(t *testing.T) {
 		"a bit error rate that is too high": {"b200x2", eachGPU(func(i int, _ *telemetry.Identity, s *snapshot.State) {
 			s.Health.NVLinks[3].EffectiveBER = new(float64(i) * 1e-6)
 		}), "health", "fail gpu1 nvlink.ber", "link 3"},
-		"two GPUs cannot tell whose end is slow": {"h100x2 nvlink-slow", nil, brief, both("fail", "peer_copy.rate"), "which end"},
-		"CRC errors go by rate": {"h100x2 nvlink-errors", nil, brief + " max_nvlink_retries_per_s=1e6", "warn gpu0 nvlink.errors", "link 0"},
+		"two GPUs cannot tell whose end is slow": {"h100x2 nvlink-slow", nil, brief, bothFail("peer_copy.rate"), "which end"},
+		"CRC errors go by rate":                  {"h100x2 nvlink-errors", nil, brief + " max_nvlink_retries_per_s=1e6", "warn gpu0 nvlink.errors", "link 0"},
 	})
 }
 
@@ -219,7 +219,7 @@ func TestContracts(t *testing.T) {
 		"VBIOS":     {"h100x2 vbios:gpu=1", nil, "health expect_vbios=96.00.DA.00.0C", "fail gpu1 gpu.vbios", ""},
 		"memory":    {"h100x1", nil, brief + " min_memory_gbyte_s=3200", "fail gpu0 memory.bandwidth", ""},
 		"host copy": {"h100x1", nil, brief + " min_host_copy_gbyte_s=55", "fail gpu0 host_copy.from_gpu; fail gpu0 host_copy.to_gpu", ""},
-		"peer copy": {"h100x2", nil, brief + " min_peer_copy_gbyte_s=400", both("fail", "peer_copy.rate"), ""},
+		"peer copy": {"h100x2", nil, brief + " min_peer_copy_gbyte_s=400", bothFail("peer_copy.rate"), ""},
 	})
 }
 

@@ -43,8 +43,9 @@ func readDump(text string) (*Snapshot, error) {
 		return nil, fmt.Errorf("it holds %d dumps: save one to a file", n)
 	}
 	// What comes before may be a prompt, or a declaration of an encoding that the file has since lost.
+	_, rest, _ := strings.Cut(text, "<"+dumpRoot)
 	var root element
-	if err := xml.NewDecoder(strings.NewReader(text[strings.Index(text, "<"+dumpRoot):])).Decode(&root); err != nil {
+	if err := xml.NewDecoder(strings.NewReader("<" + dumpRoot + rest)).Decode(&root); err != nil {
 		if syntax, ok := errors.AsType[*xml.SyntaxError](err); errors.Is(err, io.EOF) || ok && strings.Contains(syntax.Msg, "EOF") {
 			return nil, errors.New("the dump is cut short: it does not reach </" + dumpRoot + ">")
 		}

@@ -59,13 +59,13 @@ func TestSchema(t *testing.T) {
 	}
 	schema := jsonschema.NewCompiler().MustCompile(path)
 	validate := func(file []byte) error { return schema.Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(file)))) }
-	real := must(os.ReadFile("testdata/format1.json"))
-	for _, file := range [][]byte{real, must(take(t, "gb200x4", "lost", "old-xid", "busy:gpu=1").JSON()), must(take(t, "h100x1", "nvml-hang").JSON())} {
+	h100 := must(os.ReadFile("testdata/format1.json"))
+	for _, file := range [][]byte{h100, must(take(t, "gb200x4", "lost", "old-xid", "busy:gpu=1").JSON()), must(take(t, "h100x1", "nvml-hang").JSON())} {
 		if err := validate(file); err != nil {
 			t.Error(err)
 		}
 	}
-	if validate(bytes.Replace(real, []byte(`"mig": false`), []byte(`"mig": 0`), 1)) == nil {
+	if validate(bytes.Replace(h100, []byte(`"mig": false`), []byte(`"mig": 0`), 1)) == nil {
 		t.Error("the schema accepts a number for a flag")
 	}
 }
@@ -107,7 +107,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestWrongFilesAreRefusedByName(t *testing.T) {
-	dump, real := string(must(os.ReadFile("testdata/dump.xml"))), string(must(os.ReadFile("testdata/format1.json")))
+	dump, h100 := string(must(os.ReadFile("testdata/dump.xml"))), string(must(os.ReadFile("testdata/format1.json")))
 	for _, c := range [][2]string{
 		{" \n", "empty"},
 		{"hello", "neither"},
@@ -115,12 +115,12 @@ func TestWrongFilesAreRefusedByName(t *testing.T) {
 		{dump[:len(dump)/2], "cut short"},
 		{dump + dump, "2 dumps"},
 		{strings.ReplaceAll(dump, "temperature>", "other>"), "only some sections"},
-		{real[:len(real)/2], "cut short"},
+		{h100[:len(h100)/2], "cut short"},
 		{`{"format": 1, "verdict": "pass"}`, "this is a report"},
 		{`{"snapshot": 2}`, "upgrade"},
 		{`{"snapshot": 1}`, "damaged"},
 		{`{"snapshot": 1, "driver": {"error": "x"}, "gpus": [{}` + strings.Repeat(",{}", 256) + "]}", "the limit is 256"},
-		{real + strings.Repeat(" ", 32<<20), "32 MiB"},
+		{h100 + strings.Repeat(" ", 32<<20), "32 MiB"},
 	} {
 		path := t.TempDir() + "/node7"
 		must(0, os.WriteFile(path, []byte(c[0]), 0o600))

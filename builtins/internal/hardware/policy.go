@@ -112,7 +112,7 @@ func unpackLimits(c *bind.Call) (health.Limits, error) {
 	if err := c.Unpack(&given); err != nil {
 		return limits, err
 	}
-	fields := bind.Fields(reflect.TypeOf(limits))
+	fields := bind.Fields(reflect.TypeFor[health.Limits]())
 	var names []string
 	for _, f := range fields {
 		names = append(names, f.Name)
