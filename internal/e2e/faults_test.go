@@ -130,7 +130,7 @@ func faultTable() []faultCase {
 		{"gb200x2", "c2c-down:gpu=1", 1, "pf", "c2c.up", event.Fail, []string{"1 of the 5"}},
 		{"a100pciex3", "iommu", 3, "ppp", "peer_copy.iommu", event.Error, []string{"iommu=pt"}},
 		passes("ib-down:hca=1", "ib.state", event.Warn, "expect_ib_ports"),
-		hostFails("ib-down:hca=1,at=5m", "ib.link_downed", "mlx5_1"),
+		hostFails("ib-down:hca=1,at=5m", "ib.state", "mlx5_1"),
 		hostFails("ib-rate:hca=1", "ib.rate", "mlx5_1"),
 		hostFails("ib-flap:hca=1,at=5m", "ib.link_downed", "mlx5_1"),
 		hostFails("ib-errors:hca=1", "ib.errors", "mlx5_1"),

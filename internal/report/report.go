@@ -153,7 +153,8 @@ func (h *Head) listGPUs() {
 	for i, g := range h.GPUs {
 		parts[i] = Part{event.Part{ID: event.GPUPart(g.Index), Kind: event.KindGPU}, g.Verdict}
 	}
-	h.Parts = slices.Concat(parts, h.OtherParts())
+	parts = append(parts, h.OtherParts()...) // never nil, which the schema refuses
+	h.Parts = parts
 }
 
 // Loaded returns the parts that the step ran on.
