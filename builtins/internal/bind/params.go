@@ -48,7 +48,7 @@ type Param struct {
 	Type      string // "int", "list of size"
 	Default   starlark.Value
 
-	bounds starlark.Tuple // empty, or the least and the most, each of which may be None
+	bounds [2]starlark.Value // both nil, or the least and the most, each of which may be None
 }
 
 // An ArgumentError is a mistake in the command line's name=value, and so at no line of the script.
@@ -183,7 +183,8 @@ func parseSpec(spec []starlark.Tuple) ([]Param, error) {
 
 func (p *Param) parse(declaration starlark.Value) (err error) {
 	p.Default = declaration
-	if t, ok := declaration.(starlark.Tuple); ok && starlark.UnpackPositionalArgs("", t, nil, 1, &p.Default, &p.Doc, &p.Type, &p.bounds) != nil {
+	var bounds starlark.Tuple
+	if t, ok := declaration.(starlark.Tuple); ok && starlark.UnpackPositionalArgs("", t, nil, 1, &p.Default, &p.Doc, &p.Type, &bounds) != nil {
 		return errors.New("want a default, (default, doc), (default, doc, type) or (default, doc, type, (least, most))")
 	}
 	if p.Type == "" {
@@ -194,11 +195,11 @@ func (p *Param) parse(declaration starlark.Value) (err error) {
 	if types := scalarTypes(); !slices.Contains(types, strings.TrimPrefix(p.Type, listOf)) {
 		return fmt.Errorf(`unknown type %q: want %s, or "list of" one of these`, p.Type, strings.Join(types, ", "))
 	}
-	if p.bounds = slices.Clone(p.bounds); len(p.bounds) != 0 && len(p.bounds) != 2 {
-		return fmt.Errorf("got the range %s, want (least, most)", p.bounds)
+	if len(bounds) != 0 && len(bounds) != 2 {
+		return fmt.Errorf("got the range %s, want (least, most)", bounds)
 	}
-	for i, end := range p.bounds {
-		if end != starlark.None && err == nil {
+	for i, end := range bounds {
+		if p.bounds[i] = end; end != starlark.None && err == nil {
 			p.bounds[i], err = Coerce(strings.TrimPrefix(p.Type, listOf), end)
 		}
 	}
@@ -211,7 +212,7 @@ func (p *Param) parse(declaration starlark.Value) (err error) {
 // accept returns v as a value of the parameter's type, if it is within its range.
 func (p *Param) accept(v starlark.Value) (starlark.Value, error) {
 	v, err := Coerce(p.Type, v)
-	if err != nil || len(p.bounds) == 0 {
+	if err != nil || p.bounds[0] == nil {
 		return v, err
 	}
 	items, _ := ItemsOf(v)
