@@ -62,7 +62,8 @@ type faultKind struct {
 	effect effect
 	shows  sign
 	// lateness is the latest share of a whole run at which it may start and must still
-	// be found, however it shows. It is 0 for a fault in a part that has its one turn early.
+	// be found, however it shows. It is 0 for a fault in a part that has its one turn early,
+	// and negative for one that needs time to show, however early it starts.
 	lateness float64
 	// setting is a state of the machine that does not change while it runs.
 	setting bool
@@ -114,11 +115,13 @@ func drawKind(t *rapid.T, count, gpu int) faultKind {
 		choices = append(choices, bad(inArithmetic, 0.8, spec))
 	}
 	for _, spec := range []string{"lost:", "thermal:", "power-brake:", "ecc-storm:", "ecc-uncorrectable:", "sram-threshold:", "remap-pending:",
-		"remap-failed:", "needs-reset:", "nvlink-down:link=all", "hw-slowdown:", "retired-pages:", "remapped-rows:", "aer-errors:",
+		"remap-failed:", "needs-reset:", "nvlink-down:link=all", "hw-slowdown:", "retired-pages:", "remapped-rows:",
 		"c2c-down:", "fabric-degraded:"} {
 		choices = append(choices, bad(atOnce, 0.8, spec))
 	}
 	for _, f := range []faultKind{
+		// At 50 errors a second it takes over 20 s to pass the limit, which is all of the shortest run.
+		{spec: "aer-errors:", effect: faulty, shows: atOnce, lateness: -1},
 		{spec: "old-xid:code=79", effect: faulty, shows: atOnce, setting: true},
 		{spec: "nvlink-errors:", effect: faultyLink}, {spec: "nvlink-recovery:", effect: faultyLink},
 		{spec: "nvlink-slow:", effect: faultyLink}, {spec: "nvlink-hot:", effect: faultyLink},
