@@ -98,7 +98,7 @@ func Architectures() []Architecture {
 		{Capability: 120, Name: "Blackwell", Modules: ada, FP8: true, PerClock: PerClock{4, 0, 256, 512, 1024, 1024, 2048, 2048},
 			Floors: map[Path]Floor{MMA: {0.52, 0.34, 25}}, Variants: halfRate(1024)},
 		{Capability: 121, Name: "Blackwell", Modules: ada, FP8: true, PerClock: PerClock{4, 0, 256, 512, 1024, 1024, 2048, 2048},
-			Floors: map[Path]Floor{MMA: {0.26, 0.34, 10}}},
+			Floors: map[Path]Floor{MMA: {0.4, 0.34, 10}}},
 	}
 }
 

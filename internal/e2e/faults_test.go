@@ -60,6 +60,7 @@ func faultTable() []faultCase {
 		{"a100pciex2", "slow:factor=0.4", 1, "fp", "burn.rate", event.Fail, nil},
 		{"geforcex2", "slow", 1, "fp", "burn.rate", event.Fail, nil},
 		{"gb10x1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
+		{"gb10x1", "leaky:factor=0.4", 0, "p", "burn.rate", event.Warn, []string{"set min_tflops"}},
 		{"futurex1", "slow", 1, "f", "memory.bandwidth", event.Fail, nil},
 		passes("slow:gpu=1,factor=0.925", "memory.like_gpus", event.Warn),
 		fails("thermal:gpu=1", "throttle.thermal", "check cooling"),

@@ -300,21 +300,40 @@ func mainBurn(r *report.Report, s report.Step) bool {
 		!slices.ContainsFunc(r.Steps, func(o report.Step) bool { return o.Name == "stress.cpu" && o.FromS <= s.FromS+1 })
 }
 
-// eitherEnd reports whether a link is bad both ways, with too few sound GPUs left to tell whose end that is.
-func (c trial) eitherEnd() bool {
+// sound counts the GPUs that have no harmful fault.
+func (c trial) sound() int {
 	troubled := map[int]bool{}
 	for _, f := range c.faults {
 		if f.effect != harmless {
 			troubled[f.gpu] = true
 		}
 	}
-	return (c.has("nvlink-slow") || c.has("nvlink-hot")) && c.count-len(troubled) < 2
+	return c.count - len(troubled)
+}
+
+// eitherEnd reports whether a link is bad both ways, with too few sound GPUs left to tell whose end that is.
+func (c trial) eitherEnd() bool {
+	return (c.has("nvlink-slow") || c.has("nvlink-hot")) && c.sound() < 2
+}
+
+// doubted reports whether a slow GPU got a warning, or a stated skip, where that is all
+// that can be said: no card has confirmed its floor, and no sound GPU stands beside it.
+func (c trial) doubted(f drawnFault, r *report.Report) bool {
+	model, _, _ := strings.Cut(c.profile, "x")
+	if f.shows != inTheBurn || c.sound() > 0 || slices.Contains([]string{"h100", "h200", "container"}, model) {
+		return false
+	}
+	return slices.ContainsFunc(r.Checks, func(k report.Check) bool {
+		return k.GPU != nil && *k.GPU == f.gpu && (k.Name == "burn.rate" || k.Name == "burn.per_clock") && k.Status != event.Pass
+	})
 }
 
 // allowed returns the verdicts that a GPU may have.
 func (c trial) allowed(gpu int, r *report.Report) []report.Verdict {
 	has := func(e effect, due bool) bool {
-		return slices.ContainsFunc(c.faults, func(f drawnFault) bool { return f.gpu == gpu && f.effect == e && (!due || c.due(f, r)) })
+		return slices.ContainsFunc(c.faults, func(f drawnFault) bool {
+			return f.gpu == gpu && f.effect == e && (!due || c.due(f, r) && !c.doubted(f, r))
+		})
 	}
 	othersPass := !slices.ContainsFunc(r.GPUs, func(o report.GPU) bool { return o.Index != gpu && o.Verdict != report.Pass })
 	bad, blocked := has(faulty, true) || has(faultyLink, true) && othersPass, has(untestable, false)
