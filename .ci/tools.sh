@@ -26,7 +26,7 @@ for group; do
 	kernels)
 		debian g++
 		conda cuda12.0 cuda-version=12.0 cuda-nvcc-tools=12.0 cuda-nvcc-impl=12.0 cuda-cudart-dev_linux-64 cuda-cccl
-		conda cuda12.9 cuda-version=12.9 cuda-nvcc-tools cuda-nvdisasm cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64 cuda-nvrtc-dev libcublas-dev libcusolver-dev
+		conda cuda12.9 cuda-version=12.9 cuda-nvcc-tools cuda-nvdisasm cuda-cudart-dev_linux-64 cuda-crt-dev_linux-64 cuda-nvrtc-dev libcublas-dev libcusolver-dev nccl
 		;;
 	check)
 		debian chromium shellcheck jq

@@ -6,17 +6,14 @@ import (
 	"testing"
 
 	"gpush/cudart"
-	"gpush/host"
-	"gpush/internal/clock"
 	"gpush/internal/node"
-	"gpush/internal/telemetry"
 )
 
 func realHardware(t testing.TB) node.Hardware {
 	if _, err := cudart.Open(); err != nil {
 		t.Skip(err)
 	}
-	return node.Hardware{Clock: clock.Real{}, Host: host.NewMachine("/"), NVML: telemetry.Open, CUDA: cudart.Open, LookupEnv: os.LookupEnv}
+	return node.RealHardware()
 }
 
 // TestGPUConformance needs cuBLAS, cuSOLVER and NVRTC.

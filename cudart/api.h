@@ -16,8 +16,10 @@ typedef struct cublasContext *blas_handle;
 typedef struct cublasLtContext *lt_handle;
 typedef struct cusolverDnContext *solver_handle;
 typedef struct _nvrtcProgram *rtc_program;
+typedef struct ncclComm *nccl_comm;
 
 typedef struct { char bytes[16]; } cu_uuid;
+typedef struct { char internal[128]; } nccl_id;
 typedef struct { struct { unsigned type; int id; } location; unsigned flags; } cu_access;
 typedef struct { uint64_t data[8]; } lt_algo;
 typedef struct { lt_algo algo; size_t workspaceSize; unsigned state; float wavesCount; int reserved[4]; } lt_heuristic;
@@ -84,7 +86,15 @@ typedef struct lt_preference_st *lt_preference;
 	X(NVRTC_ERROR_INVALID_INPUT, 3) \
 	X(NVRTC_ERROR_INVALID_OPTION, 5) \
 	X(NVRTC_ERROR_COMPILATION, 6) \
-	X(NVRTC_ERROR_BUILTIN_OPERATION_FAILURE, 7)
+	X(NVRTC_ERROR_BUILTIN_OPERATION_FAILURE, 7) \
+	X(ncclUnhandledCudaError, 1) \
+	X(ncclSystemError, 2) \
+	X(ncclInternalError, 3) \
+	X(ncclInvalidArgument, 4) \
+	X(ncclInvalidUsage, 5) \
+	X(ncclRemoteError, 6) \
+	X(ncclSum, 0) \
+	X(ncclFloat32, 7)
 
 // Each function is X(symbol, (arguments), parameters...) and returns a status.
 #define DRIVER(X) \
@@ -139,6 +149,7 @@ typedef struct lt_preference_st *lt_preference;
 		unsigned bx, unsigned by, unsigned bz, unsigned shared, cu_stream s, void **params, void **extra) \
 	X(cuStreamCreateWithPriority, (s, flags, priority), cu_stream *s, unsigned flags, int priority) \
 	X(cuStreamQuery, (s), cu_stream s) \
+	X(cuStreamWaitEvent, (s, e, flags), cu_stream s, cu_event e, unsigned flags) \
 	X(cuStreamSynchronize, (s), cu_stream s) \
 	X(cuStreamDestroy_v2, (s), cu_stream s) \
 	X(cuEventCreate, (e, flags), cu_event *e, unsigned flags) \
@@ -209,4 +220,14 @@ typedef struct lt_preference_st *lt_preference;
 	X(nvrtcGetCUBINSize, (p, n), rtc_program p, size_t *n) \
 	X(nvrtcGetCUBIN, (p, out), rtc_program p, char *out)
 
-#define FUNCTIONS(X) DRIVER(X) RUNTIME(X) BLAS(X) SOLVER(X) RTC(X)
+#define NCCL(X) \
+	X(ncclGetVersion, (v), int *v) \
+	X(ncclGetUniqueId, (id), nccl_id *id) \
+	X(ncclCommInitRank, (comm, ranks, id, rank), nccl_comm *comm, int ranks, nccl_id id, int rank) \
+	X(ncclCommDestroy, (comm), nccl_comm comm) \
+	X(ncclAllReduce, (src, dst, n, type, op, comm, s), const void *src, void *dst, size_t n, unsigned type, unsigned op, nccl_comm comm, cu_stream s)
+
+// The one function that returns no status.
+typedef const char *nccl_last_error(nccl_comm);
+
+#define FUNCTIONS(X) DRIVER(X) RUNTIME(X) BLAS(X) SOLVER(X) RTC(X) NCCL(X)

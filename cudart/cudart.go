@@ -1,6 +1,6 @@
 // Package cudart offers what the CUDA runtime would, over the driver alone:
 // libcuda.so.1 is opened at run time, so building needs no CUDA toolkit. cuBLAS,
-// cuSOLVER and NVRTC are optional and opened at first use.
+// cuSOLVER, NVRTC and NCCL are optional and opened at first use.
 //
 // Every method may be called from any goroutine. A failed call returns an *Error.
 package cudart

@@ -33,6 +33,7 @@ const (
 	LaunchOutOfResources  Code = 701
 	LaunchTimeout         Code = 702
 	Assert                Code = 710
+	TooManyPeers          Code = 711
 	HardwareStackError    Code = 714
 	IllegalInstruction    Code = 715
 	MisalignedAddress     Code = 716

@@ -10,7 +10,7 @@ import (
 )
 
 // TestHeaders needs CUDA_INCLUDE to list the folders with the headers of CUDA
-// 12.9, cuBLAS, cuSOLVER and NVRTC.
+// 12.9, cuBLAS, cuSOLVER, NVRTC and NCCL.
 func TestHeaders(t *testing.T) {
 	dirs := filepath.SplitList(os.Getenv("CUDA_INCLUDE"))
 	if len(dirs) == 0 {
@@ -53,6 +53,7 @@ func TestHeaders(t *testing.T) {
 		"INVALID_PC": InvalidPC, "LAUNCH_FAILED": LaunchFailed, "NOT_PERMITTED": NotPermitted, "NOT_SUPPORTED": NotSupported,
 		"SYSTEM_NOT_READY": SystemNotReady, "SYSTEM_DRIVER_MISMATCH": SystemDriverMismatch,
 		"COMPAT_NOT_SUPPORTED_ON_DEVICE": CompatNotSupported, "UNSUPPORTED_LIMIT": UnsupportedLimit, "UNKNOWN": Unknown,
+		"TOO_MANY_PEERS": TooManyPeers,
 	} {
 		value("CUDA_ERROR_"+name, int(code))
 	}

@@ -15,6 +15,7 @@ static uintptr_t open_table(const char *path, char *why, size_t size) {
 	}
 #define X(name, args, ...) t->name = dlsym(library, #name);
 	FUNCTIONS(X)
+	X(ncclGetLastError, ())
 #undef X
 	return (uintptr_t)t;
 }

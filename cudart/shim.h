@@ -15,7 +15,7 @@ enum { CONSTANTS(X) };
 enum { NO_SYMBOL = 0x20000, NO_CONTEXT = 0x10000 };
 
 #define X(name, args, ...) unsigned (*name)(__VA_ARGS__);
-typedef struct { FUNCTIONS(X) } table;
+typedef struct { FUNCTIONS(X) nccl_last_error *ncclGetLastError; } table;
 #undef X
 
 // A scope holds addresses as integers, so that cgo has no pointer to check.

@@ -87,6 +87,14 @@ func (s *stream) Record(e Event) error {
 	return s.check("cuEventRecord", C.go_cuEventRecord(s.scope, mark.handle, s.handle))
 }
 
+func (s *stream) Wait(e Event) error {
+	mark, ok := e.(*event)
+	if !ok {
+		return foreign("cuStreamWaitEvent", "event")
+	}
+	return s.check("cuStreamWaitEvent", C.go_cuStreamWaitEvent(s.scope, s.handle, mark.handle, 0))
+}
+
 func (s *stream) Sync() error {
 	return s.check("cuStreamSynchronize", C.go_cuStreamSynchronize(s.scope, s.handle))
 }

@@ -15,7 +15,7 @@ import (
 
 // toolkit is the optional libraries, each loaded at first use.
 type toolkit struct {
-	runtime, blas, solver, rtc func() (*library, error)
+	runtime, blas, solver, rtc, nccl func() (*library, error)
 }
 
 // A library is one loaded part of the toolkit.
@@ -47,6 +47,7 @@ func newToolkit(driverVersion int) *toolkit {
 		blas:    once("cuBLAS", blasStatuses(), "cublasLt", "cublas"),
 		solver:  once("cuSOLVER", solverStatuses(), "nvJitLink", "cublasLt", "cublas", "cusparse", "cusolver"),
 		rtc:     once("NVRTC", rtcStatuses(), "nvrtc"),
+		nccl:    once("NCCL", ncclStatuses(), "nccl"),
 	}
 }
 
@@ -58,6 +59,8 @@ func soname(file string, release int) string {
 		version = "11.0"
 	case file == "nvrtc" && release == 11:
 		version = "11.2"
+	case file == "nccl":
+		version = "2"
 	case file == "cusolver":
 		version = fmt.Sprint(max(release-1, 11))
 	case file == "cusparse":

@@ -2,11 +2,11 @@
 
 1. Inventory and health: every GPU is there, free, and clean by its counters
    and the kernel log. So are the adapters, DIMMs and PCIe ports.
-2. Bandwidth of each GPU's memory, PCIe link and NVLinks.
+2. Bandwidth of each GPU's memory, PCIe link and NVLinks, and of the all-reduce.
 3. Pattern tests over nearly all memory, and fresh data through every unit of
    every SM, in every precision.
-4. The burn, for most of the run; then tensor cores, memory, PCIe and CPUs at
-   once; then NVLink copies at full power, and the bandwidths again, hot.
+4. The burn, for most of the run; then tensor cores, memory, PCIe, NVLink and
+   CPUs at once; then every GPU sends to every other; and the bandwidths again, hot.
 5. The totals of ECC, link errors, Xids and slowdowns, which are judged as they
    come, and the state at the end.
 

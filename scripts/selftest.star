@@ -54,6 +54,9 @@ show("device copy", bench.memory(plant = True), counted)
 for method in ["engine", "kernel"]:
     show("host copy by " + method, bench.host_copy(method = method, plant = True), counted)
     show("peer copy by " + method, bench.peer_copy(method = method, pairs = [(d, d) for d in gpu.devices()], plant = True), counted)
+if gpu.count() > 1:
+    show("links", stress.links("100ms", plant = True), counted)
+    show("all-reduce", bench.all_reduce(["1MiB"], plant = True), counted)
 show("gemm", stress.gemm("100ms", "fp32", size = 1024, plant = True, optional = True), counted)
 stress.cpu("100ms", cores = 1, plant = True)
 

@@ -3,7 +3,7 @@
 load("@gpush//lib/changes.star", "conclude")
 load("@gpush//lib/health.star", "check_state", "inspect")
 load("@gpush//lib/limits.star", "LIMITS")
-load("@gpush//lib/links.star", "host_copies", "memory_bandwidth")
+load("@gpush//lib/links.star", "host_copies", "memory_bandwidth", "stress_links")
 load("@gpush//lib/load.star", "brief_burn", "burn", "load_everything", "test_memory", "test_units")
 load("@gpush//lib/results.star", "absorb")
 
@@ -26,7 +26,9 @@ for left in range(p.cycles, 0, -1):
     test_units(node, tenth)
 
     # The links alone draw little power, so this is also when the GPUs cool.
-    if node.gpus:
+    if len(node.gpus) > 1:
+        stress_links(node, tenth)
+    elif node.gpus:
         absorb(node, bench.peer_copy(duration = tenth, devices = node.gpus))
     host_copies(node)
     for d in node.gpus:

@@ -33,8 +33,8 @@ func sharesOf(recipe string, duration time.Duration) (map[string]time.Duration, 
 	config.Report.Stdout, config.Report.Stderr = io.Discard, io.Discard
 	config.Recipe(src)
 	spawn := config.Hardware.Spawn
-	config.Hardware.Spawn = func(uuids []string, receive func([]byte), exited func(string)) (worker.Process, error) {
-		p, err := spawn(uuids, receive, exited)
+	config.Hardware.Spawn = func(uuids, env []string, receive func([]byte), exited func(string)) (worker.Process, error) {
+		p, err := spawn(uuids, env, receive, exited)
 		return overheard{p, shares}, err
 	}
 	r, status, err := run.Run(context.Background(), config)

@@ -81,7 +81,7 @@ const Threads = 256
 // ThreadsOf is the size of a kernel's blocks.
 func ThreadsOf(kernel string) uint32 {
 	switch kernel {
-	case MemChase:
+	case MemChase, HoldStream:
 		return 1
 	case WideCopy:
 		return 1024

@@ -28,7 +28,7 @@ const VectorBytes = 16
 func Blocks(kernel string, size uint64) uint32 {
 	perBlock := uint64(ThreadsOf(kernel) * VectorBytes)
 	switch kernel {
-	case MemVerify:
+	case MemVerify, SumVerify:
 		perBlock *= 4
 	case DeepRewrite:
 		perBlock *= 64
@@ -49,6 +49,7 @@ const (
 	Modulo                        // Seed on line Arg of each twenty 64-byte lines, its complement on the rest
 	Ramp                          // whole FP64 numbers, times Seed
 	Stride                        // Seed plus a large multiple of the offset: nearly as varied as Random, and cheaper
+	Summand                       // see Term; it has kernels of its own
 )
 
 // A Pattern gives each 64-bit word of a range its value.
@@ -90,6 +91,8 @@ func (p Pattern) Word(offset uint64) uint64 {
 		}
 	case Stride:
 		x += offset * golden
+	case Summand:
+		x = p.summand(offset)
 	case Ramp:
 		x = math.Float64bits(float64(offset/8&0xFFFFF+1) * float64(uint32(x)))
 	}

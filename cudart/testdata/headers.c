@@ -6,9 +6,11 @@
 #include <cublasLt.h>
 #include <cusolverDn.h>
 #include <nvrtc.h>
+#include <nccl.h>
 
 // Our own structures, under other names.
 #define cu_uuid our_uuid
+#define nccl_id our_id
 #define cu_access our_access
 #define lt_algo our_algo
 #define lt_heuristic our_heuristic
@@ -17,6 +19,7 @@
 #define lt_preference our_preference
 #include "api.h"
 #undef cu_uuid
+#undef nccl_id
 #undef cu_access
 #undef lt_algo
 #undef lt_heuristic
@@ -25,6 +28,7 @@
 #undef lt_preference
 
 typedef CUuuid cu_uuid;
+typedef ncclUniqueId nccl_id;
 typedef CUmemAccessDesc cu_access;
 typedef cublasLtMatmulAlgo_t lt_algo;
 typedef cublasLtMatmulHeuristicResult_t lt_heuristic;
@@ -35,6 +39,7 @@ typedef cublasLtMatmulPreference_t lt_preference;
 #define SAME_SIZE(a, b) _Static_assert(sizeof(a) == sizeof(b) && _Alignof(a) == _Alignof(b), #a)
 #define SAME_PLACE(a, b, field) _Static_assert(offsetof(a, field) == offsetof(b, field), #field)
 SAME_SIZE(our_uuid, cu_uuid);
+SAME_SIZE(our_id, nccl_id);
 SAME_SIZE(our_access, cu_access);
 SAME_SIZE(our_algo, lt_algo);
 SAME_SIZE(our_heuristic, lt_heuristic);
@@ -47,3 +52,4 @@ CONSTANTS(VALUE)
 
 #define PROTOTYPE(name, args, ...) _Static_assert(__builtin_types_compatible_p(__typeof__(name), unsigned(__VA_ARGS__)), #name);
 FUNCTIONS(PROTOTYPE)
+_Static_assert(__builtin_types_compatible_p(__typeof__(ncclGetLastError), nccl_last_error), "ncclGetLastError");

@@ -20,11 +20,17 @@ const hostPatience = 10 * 365 * 24 * time.Hour
 
 // attempt runs a job in a worker, and samples the sensors of o.GPU meanwhile.
 func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workload.Spec[R], o *Outcome[R], patience time.Duration) {
-	g, c := o.GPU, s.node.Clock
-	started := c.Now()
-	f := &follower{step: s, result: &o.Result, subject: newResult(o.group), sampled: started, planted: isPlanted(spec)}
-	f.subject.judged = o.judged
-	options := worker.Options{Setup: s.setup, Patience: hostPatience, Stop: s.Stop, OnBeat: func(b workload.Beat) { f.onBeat(ctx, b) }}
+	o.Figures = follow(ctx, s, w, spec, []*Result{&o.Result}, patience)
+}
+
+// follow runs a job and returns its figures. It fills in a result for each of the job's ranks, of which most jobs have one.
+func follow[R any](ctx context.Context, s *step, w *worker.Worker, spec workload.Spec[R], results []*Result, patience time.Duration) R {
+	g, c := results[0].GPU, s.node.Clock
+	started, followers := c.Now(), make([]*follower, len(results))
+	for i, r := range results {
+		followers[i] = &follower{step: s, result: r, subject: *r, all: followers, sampled: started, planted: isPlanted(spec)}
+	}
+	options := worker.Options{Setup: s.setup, Patience: hostPatience, Stop: s.Stop, OnBeat: func(b workload.Beat) { followers[b.Rank].onBeat(ctx, b) }}
 	if g != nil {
 		options.GPU, options.CPUs, options.Patience = g.UUID, s.cpus[g.PCI], patience
 	}
@@ -38,35 +44,42 @@ func attempt[R any](ctx context.Context, s *step, w *worker.Worker, spec workloa
 		figures, err = worker.Run(job, w, spec, options)
 		took = c.Now().Sub(started)
 	})
-	for g != nil && errors.Is(c.Wait(ctx, done, f.interval()), clock.ErrTimeout) {
-		f.sample(ctx, false)
-		if down := g.whyDown(); down != nil {
-			abort(down)
+	for g != nil && errors.Is(c.Wait(ctx, done, followers[0].interval()), clock.ErrTimeout) {
+		for _, f := range followers {
+			f.sample(ctx, false)
+			if down := f.result.GPU.whyDown(); down != nil {
+				abort(down)
+			}
 		}
 	}
 	clock.Join(c, done)
-	f.awaitNotes()
-	o.beat = f.last()
-	o.Figures, o.err, o.Seconds, o.Batches, o.Wrong = figures, err, took.Seconds(), o.beat.Batches, o.beat.Wrong
-	if g == nil {
-		return
-	}
-	if !w.Alive() && err != nil && workload.Classify(err).Blame != workload.Hardware {
-		for _, g := range gpusOf(o.group) {
-			g.ExcuseXids(ctx)
+	for _, f := range followers {
+		f.awaitNotes()
+		r := f.result
+		r.beat = f.last()
+		r.err, r.Seconds, r.Batches, r.Wrong = err, took.Seconds(), r.beat.Batches, r.beat.Wrong
+		if g == nil {
+			continue
+		}
+		if !w.Alive() && err != nil && workload.Classify(err).Blame != workload.Hardware {
+			for _, g := range gpusOf(r.group) {
+				g.ExcuseXids(ctx)
+			}
+		}
+		if ctx.Err() == nil {
+			f.sample(ctx, true)
+			r.Xids = r.GPU.xidsSince(ctx, started)
 		}
 	}
-	if ctx.Err() == nil {
-		f.sample(ctx, true)
-		o.Xids = g.xidsSince(ctx, started)
-	}
+	return figures
 }
 
-// A follower keeps up with one job: its beats, its wrong values and its GPU's sensors.
+// A follower keeps up with one rank of a job: its beats, its wrong values and its GPU's sensors.
 type follower struct {
 	step    *step
-	result  *Result // only the goroutine of attempt uses it
+	result  *Result // only the goroutine of follow uses it
 	subject Result  // who the job is about, for the other goroutines
+	all     []*follower
 	planted bool
 
 	sampled time.Time
@@ -93,13 +106,16 @@ func (f *follower) onBeat(ctx context.Context, b workload.Beat) {
 	before := f.beat
 	f.beat = b
 	f.mu.Unlock()
-	if f.planted {
+	if b.Batches > 0 && before.Batches == 0 && f.step.Loading != nil {
+		f.step.Loading()
+	}
+	if f.planted || f.step.judgedElsewhere {
 		return
 	}
 	if b.Wrong > 0 && before.Wrong == 0 {
 		f.step.node.Clock.Go(f.noteFirstError)
 	}
-	if g := f.subject.GPU; g != nil && b.Wrong > before.Wrong {
+	if g := f.subject.GPU; g != nil && f.subject.among == nil && b.Wrong > before.Wrong {
 		f.noteWrong(ctx, g, b.Wrong-before.Wrong)
 	}
 	if f.step.Steady != "" && b.Batches > before.Batches && b.Rate > 0 {
@@ -129,7 +145,7 @@ func (f *follower) awaitNotes() {
 const earlyNotice = 30 * time.Second
 
 // noteFirstError gives a part's first wrong value a check of its own, which survives if the node
-// does not. That of a larger group counts against the node, since it is too soon to say whose fault it is.
+// does not. That of a larger group counts against the node, unless one GPU is already an end of several bad pairs.
 func (f *follower) noteFirstError() {
 	s, n, wait := f.step, f.step.node, earlyNotice
 	if s.started.Add(s.Duration).Sub(n.Clock.Now()) > earlyNotice {
@@ -139,8 +155,23 @@ func (f *follower) noteFirstError() {
 		return
 	}
 	c := s.wrongValues("first_error", &f.subject, f.last())
-	if len(f.subject.group) > 1 {
+	if len(f.subject.group) > 1 || f.subject.among != nil {
 		c.Part, c.Peer = "", nil
+	}
+	var e evidence
+	for _, member := range f.all {
+		e.addDamage(f.subject.among, member.last())
+	}
+	if blamed := e.blame(); len(blamed) == 1 {
+		for g, trials := range blamed {
+			if len(trials) > 1 {
+				c = s.wrongValues("first_error", &f.subject, beatOf(trials))
+				c.Part = g.id
+			}
+		}
+	}
+	if s.iommuExplains(context.Background(), e.trials) {
+		return
 	}
 	if _, known := n.condemned.LoadOrStore(c.Part, true); !known {
 		n.Emit(event.Event{Check: &c})
@@ -176,5 +207,8 @@ func (f *follower) sample(ctx context.Context, final bool) {
 	n.Emit(event.Event{Sample: &event.Sample{GPU: g.Index, Step: f.step.event.ID, SpanS: span.Round(time.Millisecond).Seconds(),
 		PowerW: sample.PowerW, TempC: sample.TempC, MemoryTempC: sample.MemoryTempC,
 		SMClockMHz: sample.SMClockMHz, MemoryClockMHz: sample.MemoryClockMHz, Throttle: sample.Throttle}})
+	if r.among != nil {
+		b.Wrong = 0 // they may be another member's doing
+	}
 	n.Emit(event.Event{Progress: &event.Progress{Step: f.step.event.ID, GPU: g.Index, Rate: b.Rate, Unit: b.Unit, Errors: b.Wrong}})
 }

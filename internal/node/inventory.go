@@ -228,7 +228,7 @@ func namesAll(entries []string, count int) bool {
 }
 
 func (n *Node) askCUDA(ctx context.Context) ([]string, error) {
-	w, err := n.start(nil, "")
+	w, err := n.start(nil, nil, "")
 	if err != nil {
 		return nil, err
 	}

@@ -18,15 +18,23 @@ import (
 )
 
 func isPlanted[R any](spec workload.Spec[R]) bool {
-	p, ok := spec.(workload.Planter[R])
+	p, ok := spec.(interface{ Planted() bool })
 	return ok && p.Planted()
 }
 
 // judge records what a workload found, so that a recipe that forgets to look
 // cannot pass. A pass takes a job that ended in order with verified results.
 func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcome[R]) {
-	r := &o.Result
-	defer close(r.judged)
+	defer close(o.judged)
+	var found *bool
+	if isPlanted(spec) {
+		found = new(o.err == nil && ctx.Err() == nil && spec.(workload.Planter[R]).Found(&o.Figures, o.Wrong))
+	}
+	s.judge(ctx, &o.Result, found)
+}
+
+// judge takes, for a job with a planted fault, whether that was found.
+func (s *step) judge(ctx context.Context, r *Result, found *bool) {
 	record := func(c event.Check) {
 		if c.Status != event.Pass && r.Error == nil {
 			r.Error = new(c.Detail)
@@ -39,13 +47,13 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 	}
 	r.Completed, r.Seed = r.err == nil && !aborted, s.Seed
 	switch {
-	case isPlanted(spec) && r.Completed:
-		record(s.planted(r, spec.(workload.Planter[R]).Found(&o.Figures, r.Wrong)))
-	case r.excused: // the node's own check says why
+	case found != nil && r.Completed:
+		record(s.planted(r, *found))
+	case r.excuse != "": // the node's own check says why
 		c := s.check("results", r, r.group[0])
-		c.Status, c.Detail = event.Skip, "its copies to other GPUs cannot be judged on this host"
+		c.Status, c.Detail = event.Skip, r.excuse
 		record(c)
-	case r.Wrong > 0 && !isPlanted(spec):
+	case r.Wrong > 0 && found == nil:
 		record(s.wrongValues("results", r, r.beat))
 		if len(r.group) == 1 {
 			s.node.condemned.Store(r.blamed.ID, true)
@@ -62,7 +70,7 @@ func judge[R any](ctx context.Context, s *step, spec workload.Spec[R], o *Outcom
 		record(s.incomplete(r))
 	}
 	// A GPU that fails in a larger group, or at something optional, may be sound for the rest.
-	spoilt := r.err != nil && r.Wrong == 0 && len(r.group) == 1 && !s.Optional
+	spoilt := r.err != nil && r.Wrong == 0 && len(r.group) == 1 && r.among == nil && !s.Optional
 	r.Usable = r.GPU != nil && r.GPU.whyDown() == nil && !spoilt && len(r.OtherProcesses) == 0
 }
 
@@ -119,6 +127,8 @@ func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check 
 		c.Rerun = rerunCommand(r, cmp.Or(b.Rerun, s.Call))
 	}
 	switch {
+	case b.Action != "":
+		c.Action = b.Action
 	case r.GPU == nil:
 		c.Action = "check the CPU's cooling, voltage and microcode; if it recurs, replace the CPU"
 	case r.Peer != nil:
@@ -138,6 +148,11 @@ func rerunCommand(r *Result, call string) string {
 	if r.Peer != nil && r.Peer != r.GPU {
 		gpus += fmt.Sprint(",", r.Peer.Index)
 	}
+	for _, g := range r.among {
+		if g != r.GPU {
+			gpus += fmt.Sprint(",", g.Index)
+		}
+	}
 	return fmt.Sprintf("gpush --gpus %s -c '%s'", gpus, strings.ReplaceAll(call, "'", `'\''`))
 }
 
@@ -152,7 +167,7 @@ func (s *step) incomplete(r *Result) event.Check {
 	f := workload.Classify(r.err)
 	var about Part // the node, if there is no group
 	if len(r.group) > 0 {
-		about = r.senderFirst(workload.Beat{OnPeer: f.OnPeer})[0]
+		about = r.senderFirst(workload.Beat{OnPeer: r.Peer != nil && f.GPU == r.Peer.UUID})[0]
 	}
 	c, at := s.check("completed", r, about), about.GPU
 	c.Status, c.Detail, c.Action = event.Error, f.Message, f.Action
@@ -169,7 +184,7 @@ func (s *step) incomplete(r *Result) event.Check {
 		}
 	case f.Blame == workload.Hardware:
 		c.Status = event.Fail
-	case f.Blame == workload.Unsupported && s.Optional:
+	case f.Blame == workload.Inapplicable, f.Blame == workload.Unsupported && s.Optional:
 		c.Status, c.Action = event.Skip, ""
 	case at != nil && at.whyDown() != nil: // lost, which explains the error and has its own check
 		c.Status, c.Detail, c.Action = event.Skip, at.whyDown().Error(), ""

@@ -84,10 +84,11 @@ type Node struct {
 	driver cudart.Driver
 	cuda   []cudart.Device
 
-	ledger    ledger
-	log       kernelLog
-	announced sync.Map // the event.Part of each part that the report knows
-	condemned sync.Map // the id of each part that has a wrong value on record
+	ledger       ledger
+	log          kernelLog
+	announced    sync.Map    // the event.Part of each part that the report knows
+	condemned    sync.Map    // the id of each part that has a wrong value on record
+	iommuAtFault atomic.Bool // a check has said that it damages copies
 
 	mu      sync.Mutex
 	workers []*worker.Worker

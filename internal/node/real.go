@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,20 +14,28 @@ import (
 	"gpush/internal/workload"
 )
 
+// HostNameVariable gives the node's name where the kernel has another, as in a Kubernetes pod.
+const HostNameVariable = "GPUSH_HOSTNAME"
+
 // RealHardware returns this machine, with a new seed.
 func RealHardware() Hardware {
 	name, _ := os.Hostname()
-	return Hardware{HostName: name, Clock: clock.Real{}, Host: host.NewMachine("/"), NVML: telemetry.Open, CUDA: cudart.Open,
-		Spawn: worker.Spawn, CPU: workload.RealCPU{}, Pace: workload.RealPace, LookupEnv: os.LookupEnv, Seed: uint64(rand.Uint32())}
+	return Hardware{HostName: cmp.Or(os.Getenv(HostNameVariable), name), Clock: clock.Real{}, Host: host.NewMachine("/"), NVML: telemetry.Open, CUDA: cudart.Open,
+		Spawn: worker.Self(worker.Command), CPU: workload.RealCPU{}, Pace: workload.RealPace, LookupEnv: os.LookupEnv, Seed: uint64(rand.Uint32())}
 }
 
 // A worker is this same program, started again with a hidden argument. Serving it
 // here, before main, lets any program that imports gpush be its own worker.
 func init() {
-	if len(os.Args) != 2 || os.Args[1] != worker.Command {
+	ServeIfWorker(worker.Command, cudart.Open)
+}
+
+// ServeIfWorker does not return in a process that worker.Self started with that argument.
+func ServeIfWorker(argument string, cuda func() (cudart.Driver, error)) {
+	if len(os.Args) != 2 || os.Args[1] != argument {
 		return
 	}
-	if err := worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cudart.Open, Near: workload.Near, CPU: workload.RealCPU{}, Answers: &workload.Answers{}}); err != nil {
+	if err := worker.Serve(workload.Platform{Clock: clock.Real{}, CUDA: cuda, Near: workload.Near, CPU: workload.RealCPU{}, Answers: &workload.Answers{}}); err != nil {
 		fmt.Fprintln(os.Stderr, "gpush:", err)
 		os.Exit(2)
 	}

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
-	"gpush/cudart"
 	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/worker"
@@ -140,17 +138,18 @@ func (r *runner[R]) judgeUnlessWrong(ctx context.Context, i int) {
 func (r *runner[R]) judgeWrongGroups(ctx context.Context) {
 	var wrong []int
 	var suspects [][]Part
+	var trials []trial
 	for i, o := range r.outcomes {
+		if o.Peer != nil && (o.Wrong > 0 || o.err == nil) {
+			trials = append(trials, trial{from: o.GPU, to: o.Peer, wrong: o.Wrong})
+		}
 		if len(o.group) > 1 && o.Wrong > 0 {
 			wrong, suspects = append(wrong, i), append(suspects, o.senderFirst(o.beat))
 		}
 	}
-	if len(wrong) > 1 && r.iommuExplains(ctx) {
-		r.node.record("", event.Check{Name: r.Check + ".iommu", Status: event.Error,
-			Detail: "every copy between two GPUs over PCIe was damaged, and the host's IOMMU is translating addresses",
-			Action: "boot with iommu=pt or turn the IOMMU off, turn ACS off on the PCIe switches, and test again"})
+	if r.iommuExplains(ctx, trials) {
 		for _, i := range wrong {
-			r.outcomes[i].excused = true
+			r.outcomes[i].excuse = iommuExcuse
 		}
 	}
 	for n, part := range Blame(suspects) {
@@ -158,21 +157,6 @@ func (r *runner[R]) judgeWrongGroups(ctx context.Context) {
 		o.blamed = part
 		judge(ctx, r.step, r.tasks[wrong[n]].Spec, o)
 	}
-}
-
-// iommuExplains reports whether the pairs that went wrong are exactly those joined by PCIe, on a host
-// whose IOMMU translates. CUDA does not support peer copies there, and sound GPUs then damage them all.
-func (r *runner[R]) iommuExplains(ctx context.Context) bool {
-	if info, _ := r.node.Host.Info(); info.IOMMU == nil || *info.IOMMU != "translating" {
-		return false
-	}
-	return !slices.ContainsFunc(r.outcomes, func(o Outcome[R]) bool {
-		if o.Peer == nil || o.Peer == o.GPU {
-			return o.Wrong > 0
-		}
-		link, _ := o.GPU.Link(ctx, o.Peer)
-		return (o.Wrong > 0 || o.err == nil) && (o.Wrong > 0) == strings.HasPrefix(link, "NV")
-	})
 }
 
 // senderFirst returns the group with the part that sent the wrong values at its head.
@@ -184,15 +168,14 @@ func (r *Result) senderFirst(b workload.Beat) []Part {
 	return group
 }
 
-// attempt runs tasks at once. In exclusive-process mode a GPU takes only one context,
-// so its own worker then makes way for the step's, and is started again when it is next needed.
+// attempt runs tasks at once.
 func (r *runner[R]) attempt(ctx context.Context, round []int) {
 	r.attemptOnce(ctx, round)
 	if slices.ContainsFunc(round, func(i int) bool {
 		o := &r.outcomes[i]
-		return len(o.group) > 1 && o.err != nil && workload.Classify(o.err).Code == cudart.DeviceUnavailable
+		return len(o.group) > 1 && unavailable(o.err)
 	}) {
-		clock.Each(r.node.Clock, gpusOf(r.parts), func(_ int, g *GPU) { g.retireIdleWorker() })
+		r.makeWay()
 		r.attemptOnce(ctx, round)
 	}
 }

@@ -26,6 +26,8 @@ type Plan struct {
 	Steady string
 	Seed   uint64
 	Call   string // the script's call, with its seed, for the command that reruns a failure
+	// Loading, unless nil, is called when a job has verified its first batch.
+	Loading func()
 	// Stop, when done, ends the workload early, with its checks. It may be nil.
 	Stop context.Context
 }
@@ -50,12 +52,13 @@ type Result struct {
 	Wrong   uint64  `json:"wrong_values"`
 	Load
 
-	group   []Part
-	blamed  Part          // for the wrong values
-	excused bool          // its wrong values are the doing of the host's settings
-	beat    workload.Beat // the last
-	err     error
-	judged  chan struct{} // closed once its checks are recorded
+	group  []Part
+	blamed Part          // for the wrong values
+	among  []*GPU        // the GPUs that it ran together with, if it is one rank of a group
+	excuse string        // why its wrong values are not held against it
+	beat   workload.Beat // the last
+	err    error
+	judged chan struct{} // closed once its checks are recorded
 }
 
 // An Outcome is a Result with the workload's own figures.
@@ -74,14 +77,19 @@ type step struct {
 	setup   workload.Setup
 	cpus    map[string][]int // by PCI address
 
-	worker   *worker.Worker // see sharedWorker
-	culprits []*GPU         // that took that worker down, and are left out from then on
+	worker   *worker.Worker  // see sharedWorker
+	seats    map[*GPU]seated // see seat; under the node's lock
+	culprits []*GPU          // that took such a worker down, and are left out from then on
+	ended    chan struct{}
+	// judgedElsewhere says that its wrong values may be another node's.
+	judgedElsewhere bool
 }
 
 func (n *Node) begin(ctx context.Context, p Plan, parts []Part) *step {
 	n.mu.Lock()
 	n.steps++
-	s := &step{Plan: p, node: n, parts: parts, started: n.Clock.Now(), event: event.Step{ID: n.steps, Name: p.Step, PlannedS: p.Duration.Seconds()}, cpus: map[string][]int{}}
+	s := &step{Plan: p, node: n, parts: parts, started: n.Clock.Now(), event: event.Step{ID: n.steps, Name: p.Step, PlannedS: p.Duration.Seconds()}, cpus: map[string][]int{},
+		seats: map[*GPU]seated{}, ended: make(chan struct{})}
 	n.mu.Unlock()
 	for _, part := range parts {
 		if n.Announce(part); part.GPU != nil {
@@ -110,9 +118,8 @@ func (n *Node) begin(ctx context.Context, p Plan, parts []Part) *step {
 }
 
 func (s *step) end() {
-	if s.worker != nil {
-		s.node.retire(s.worker) // its contexts would keep memory from the memory test
-	}
+	close(s.ended)
+	s.retireWorkers() // their contexts would keep memory from the memory test
 	for _, g := range gpusOf(s.parts) {
 		g.countStep(-1)
 	}

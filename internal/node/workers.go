@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"gpush/cudart"
 	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/worker"
@@ -12,8 +13,8 @@ import (
 )
 
 // start spawns a worker that Close will end. part is its one GPU, or empty.
-func (n *Node) start(uuids []string, part event.PartID) (*worker.Worker, error) {
-	w, err := worker.Start(n.Clock, n.Spawn, uuids, func(f *workload.Failure) {
+func (n *Node) start(uuids, env []string, part event.PartID) (*worker.Worker, error) {
+	w, err := worker.Start(n.Clock, n.Spawn, uuids, env, func(f *workload.Failure) {
 		n.record(part, event.Check{Name: "worker.alive", Status: event.Error, Detail: f.Message, Action: f.Action})
 	})
 	if err == nil {
@@ -97,7 +98,7 @@ func (g *GPU) ownWorker() (*worker.Worker, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.worker == nil || !g.worker.Alive() {
-		w, err := g.node.start([]string{g.UUID}, g.id)
+		w, err := g.node.start([]string{g.UUID}, nil, g.id)
 		if err != nil {
 			return nil, err
 		}
@@ -115,23 +116,55 @@ func (s *step) sharedWorker(ctx context.Context) (*worker.Worker, error) {
 		}
 		s.node.retire(s.worker)
 	}
-	uuids, gpus := []string{}, gpusOf(s.parts)
-	for _, g := range gpus {
-		if s.whyOut(g) == nil {
-			g.otherProcesses(ctx) // notes who was there before us
-			uuids = append(uuids, g.UUID)
-		}
-	}
 	var err error
-	if s.worker, err = s.node.start(uuids, ""); err != nil {
+	s.worker, err = s.node.startOn(ctx, s.working(), nil)
+	return s.worker, err
+}
+
+// working returns the step's GPUs that have not failed.
+func (s *step) working() []*GPU {
+	return slices.DeleteFunc(gpusOf(s.parts), func(g *GPU) bool { return s.whyOut(g) != nil })
+}
+
+// startOn spawns a worker that sees these GPUs, and is not the own worker of any.
+func (n *Node) startOn(ctx context.Context, gpus []*GPU, env []string) (*worker.Worker, error) {
+	for _, g := range gpus {
+		g.otherProcesses(ctx) // notes who was there before us
+	}
+	w, err := n.start(append([]string{}, uuidsOf(gpus)...), env, "")
+	if err != nil {
 		return nil, err
 	}
 	for _, g := range gpus {
 		g.mu.Lock()
-		g.workers = append(g.workers, s.worker)
+		g.workers = append(g.workers, w)
 		g.mu.Unlock()
 	}
-	return s.worker, nil
+	return w, nil
+}
+
+// retireWorkers ends the processes that the step has started for itself.
+func (s *step) retireWorkers() {
+	var workers []*worker.Worker
+	if s.worker != nil {
+		workers = append(workers, s.worker)
+	}
+	for _, g := range gpusOf(s.parts) {
+		if at, ok := s.seats[g]; ok {
+			workers = append(workers, at.Worker)
+		}
+	}
+	clock.Each(s.node.Clock, workers, func(_ int, w *worker.Worker) { s.node.retire(w) })
+}
+
+// unavailable reports whether err says that another context holds the GPU.
+func unavailable(err error) bool {
+	return err != nil && workload.Classify(err).Code == cudart.DeviceUnavailable
+}
+
+// makeWay ends the GPUs' own workers, since in exclusive-process mode a GPU takes only one context. They start again when next needed.
+func (s *step) makeWay() {
+	clock.Each(s.node.Clock, gpusOf(s.parts), func(_ int, g *GPU) { g.retireIdleWorker() })
 }
 
 // whyOut says why a group with any of these GPUs cannot run.

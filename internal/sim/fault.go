@@ -77,6 +77,12 @@ const (
 	dimmErrors       faultKind = "dimm-errors"
 	dimmStorm        faultKind = "dimm-storm"
 	cpuHot           faultKind = "cpu-hot"
+	ramWrong         faultKind = "ram-wrong"
+	ibSlow           faultKind = "ib-slow"
+	ibCorrupt        faultKind = "ib-corrupt"
+	ibStall          faultKind = "ib-stall"
+	noVerbs          faultKind = "no-verbs"
+	noNCCL           faultKind = "no-nccl"
 )
 
 // faultKeys gives each kind's keys, besides at.
@@ -93,6 +99,7 @@ func faultKeys() map[faultKind]string {
 		leaky: "gpu factor", hwSlowdown: "gpu for", retiredPages: "gpu count", remappedRows: "gpu count", vbios: "gpu", offBus: "gpu", aerErrors: "gpu", c2cDown: "gpu",
 		nvlinkRecovery: "gpu", nvlinkSlow: "gpu factor", nvlinkHot: "gpu", noPeerAccess: "gpu", fabricDegraded: "gpu", iommu: "",
 		ibDown: "hca", ibRate: "hca", ibFlap: "hca", ibErrors: "hca", dimmErrors: "dimm", dimmStorm: "dimm", cpuHot: "socket",
+		ramWrong: "core bit", ibSlow: "hca factor", ibCorrupt: "hca", ibStall: "hca", noVerbs: "", noNCCL: "",
 	}
 }
 

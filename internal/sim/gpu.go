@@ -31,11 +31,12 @@ type gpu struct {
 	recorded      *snapshot.GPU // nil unless this is a replay
 	quality       float64       // healthy GPUs differ by a few percent
 
-	allocations []*allocation // those large enough to have a place in its memory, by that place
-	used        uint64
-	busyUntil   [activities]time.Time
-	batches     uint64 // counts launches, to vary them
-	smLaunches  uint64
+	allocations  []*allocation // those large enough to have a place in its memory, by that place
+	used         uint64
+	busyUntil    [activities]time.Time
+	sendingUntil time.Time
+	batches      uint64 // counts launches, to vary them
+	smLaunches   uint64
 
 	// What the error counters grow with.
 	loadedS, hostGBytes, peerGBytes float64

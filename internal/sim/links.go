@@ -3,6 +3,8 @@ package sim
 import (
 	"slices"
 	"strings"
+
+	"gpush/cudart/kernels"
 )
 
 // link is the PCIe link's generation and width under load.
@@ -79,6 +81,34 @@ func (g *gpu) reaches(peer *gpu) bool {
 		return slices.Contains(g.recorded.CUDA.Peers, peer.slot)
 	}
 	return g != peer && g.dataCenter && (g.nvlinks == 0 || g.linksTo(peer) > 0)
+}
+
+// sendTo returns data as it arrives at a peer.
+func (g *gpu) sendTo(peer *gpu, data extents) extents {
+	if g == peer {
+		return data
+	}
+	for _, end := range []*gpu{g, peer} {
+		if end.has(nvlinkErrors) {
+			end.peerGBytes += float64(data.size()) / 1e9
+		}
+	}
+	damaged := g.has(nvlinkHot) && g.doing(onTensor) && g.linksTo(peer) > 0 || g.has(iommu) && g.linksTo(peer) == 0
+	for f := range g.node.started(peerCorrupt, g.slot) {
+		damaged = f.peer == peer.slot && f.strikes() || damaged
+	}
+	if damaged {
+		return g.damage(data)
+	}
+	return data
+}
+
+// damage flips one bit.
+func (g *gpu) damage(data extents) extents {
+	if size := data.size(); size >= 8 {
+		return data.flip(kernels.Mix(g.batches)%(size-7), int(g.batches%64))
+	}
+	return data
 }
 
 // peerRate is in bytes a second, one way.

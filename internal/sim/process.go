@@ -19,6 +19,7 @@ type process struct {
 	node     *Node
 	pid      int
 	visible  []string // its CUDA_VISIBLE_DEVICES; nil for the environment's
+	env      []string // the variables that it has besides the environment's
 	alive    context.Context
 	kill     context.CancelFunc
 	contexts map[*gpu]*gpuContext
@@ -33,6 +34,16 @@ func (n *Node) newProcess(pid int, visible []string) *process {
 	p.alive, p.kill = context.WithCancel(n.alive)
 	n.processes = append(n.processes, p)
 	return p
+}
+
+// getenv returns one of the variables that its parent has set for it.
+func (p *process) getenv(name string) string {
+	for _, setting := range p.env {
+		if value, found := strings.CutPrefix(setting, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // devices lists the GPUs that CUDA shows the process. Its order is the reverse
@@ -90,10 +101,10 @@ type child struct {
 	exited func(how string)
 }
 
-func (n *Node) spawn(uuids []string, receive func([]byte), exited func(string)) (worker.Process, error) {
+func (n *Node) spawn(uuids, env []string, receive func([]byte), exited func(string)) (worker.Process, error) {
 	n.lastPID++
 	c := &child{process: n.newProcess(n.lastPID, uuids), exited: exited}
-	c.worker = true
+	c.worker, c.env = true, env
 	near := func(cpus []int, f func()) bool {
 		f()
 		return len(cpus) > 0

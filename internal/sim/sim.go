@@ -8,6 +8,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -39,22 +40,23 @@ type Node struct {
 	file      string
 	lookupEnv func(string) (string, bool)
 
-	memory    addressSpace
-	processes []*process
-	lastPID   int
-	coreLoad  [sockets * coresPerSocket]coreLoad
-	alive     context.Context
-	halt      context.CancelFunc
-	answers   workload.Answers
-	products  map[productKey]burnProduct
-	digests   map[unitKey]uint64
+	memory     addressSpace
+	processes  []*process
+	lastPID    int
+	coreLoad   [sockets * coresPerSocket]coreLoad
+	alive      context.Context
+	halt       context.CancelFunc
+	answers    workload.Answers
+	products   map[productKey]burnProduct
+	digests    map[unitKey]uint64
+	gatherings map[string]*gathering // of NCCL's ranks, by their id
 }
 
 // New builds the node of a profile such as "h100x8", or of a file to replay, with the
 // given faults. The calling goroutine becomes the first participant of its clock.
 func New(profile string, faults []string, lookupEnv func(string) (string, bool)) (*Node, error) {
 	n := &Node{booted: time.Now().Round(time.Millisecond), lookupEnv: lookupEnv, lastPID: 4000,
-		products: map[productKey]burnProduct{}, digests: map[unitKey]uint64{}}
+		products: map[productKey]burnProduct{}, digests: map[unitKey]uint64{}, gatherings: map[string]*gathering{}}
 	if m, count, err := parseProfile(profile); err == nil {
 		n.build(m, count)
 	} else if _, absent := os.Stat(profile); absent != nil && !strings.ContainsAny(profile, "./") {
@@ -75,9 +77,10 @@ func New(profile string, faults []string, lookupEnv func(string) (string, bool))
 }
 
 func (n *Node) build(m model, count int) {
-	if n.name, _ = n.lookupEnv("SLURMD_NODENAME"); n.name == "" { // several of which may share one host
-		n.name, _ = os.Hostname()
-	}
+	given, _ := n.lookupEnv(node.HostNameVariable)
+	slurm, _ := n.lookupEnv("SLURMD_NODENAME") // several of which may share one host
+	kernel, _ := os.Hostname()
+	n.name = cmp.Or(given, slurm, kernel)
 	n.model = m
 	for slot := range max(count, m.onBus) {
 		n.gpus = append(n.gpus, newGPU(n, m, slot, slot < count))

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"gpush/cudart"
-	"gpush/cudart/kernels"
 )
 
 // A stream does its work to memory at once, and keeps account of when the GPU
@@ -60,8 +59,8 @@ func (s *stream) Copy(dst, src cudart.Ptr, size uint64) error {
 
 // transfer copies within the GPU or over a link, whose faults it applies.
 func (s *stream) transfer(to *allocation, dst cudart.Ptr, from *allocation, src cudart.Ptr, size uint64, repeat int) {
-	data, g, gbytes := from.load(src, size), s.ctx.gpu, float64(size)*float64(max(repeat, 1))/1e9
-	damaged, kind, rate := false, onLink, 0.0
+	data, g := from.load(src, size), s.ctx.gpu
+	kind, rate := onLink, 0.0
 	switch {
 	case from.gpu == nil && to.gpu == nil:
 		rate = 20e9
@@ -69,31 +68,22 @@ func (s *stream) transfer(to *allocation, dst cudart.Ptr, from *allocation, src 
 		if rate = g.hostRate(); !from.pinned && !to.pinned {
 			rate /= 5
 		}
+		damaged := false
 		for f := range g.node.started(hostCorrupt, g.slot) {
 			damaged = f.strikes() || damaged
 		}
+		if damaged {
+			data = g.damage(data)
+		}
 		if g.has(pcieReplays) {
-			g.hostGBytes += gbytes
+			g.hostGBytes += float64(size) * float64(max(repeat, 1)) / 1e9
 		}
 	case from.gpu == to.gpu:
 		kind, rate = onMemory, g.memoryRate(0.9)/2
 	default:
-		rate = from.gpu.peerRate(to.gpu, s.ctx.peers[from.gpu] || s.ctx.peers[to.gpu])
-		for _, end := range []*gpu{from.gpu, to.gpu} {
-			if end.has(nvlinkErrors) {
-				end.peerGBytes += gbytes
-			}
-		}
-	}
-	if from.gpu != nil && to.gpu != nil && from.gpu != to.gpu {
-		for f := range g.node.started(peerCorrupt, from.gpu.slot) {
-			damaged = f.peer == to.gpu.slot && f.strikes() || damaged
-		}
-		overNVLink := from.gpu.linksTo(to.gpu) > 0
-		damaged = damaged || overNVLink && from.gpu.has(nvlinkHot) && from.gpu.doing(onTensor) || !overNVLink && g.has(iommu)
-	}
-	if damaged && size >= 8 {
-		data = data.flip(kernels.Mix(g.batches)%(size-7), int(g.batches%64))
+		rate, data = from.gpu.peerRate(to.gpu, s.ctx.peers[from.gpu] || s.ctx.peers[to.gpu]), from.gpu.sendTo(to.gpu, data)
+		s.busyUntil = latest(s.busyUntil, from.gpu.sendingUntil) // its copies to all peers share its links
+		defer func() { from.gpu.sendingUntil = s.busyUntil }()
 	}
 	to.store(dst, data...)
 	s.occupy(kind, float64(size)/rate, repeat)

@@ -17,6 +17,10 @@ func memoryKernels() map[string]func(*execution) {
 		kernels.WideCopy:    (*execution).copy,
 		kernels.LinkCopy:    (*execution).copy,
 		kernels.MemTriad:    (*execution).triad,
+		kernels.SumWrite:    func(x *execution) { x.sweep(false, true, 0.9) },
+		kernels.SumVerify:   func(x *execution) { x.sweep(true, false, 0.9) },
+		kernels.AllReduce:   (*execution).allReduce,
+		kernels.HoldStream:  func(*execution) {}, // queueing takes no virtual time
 		kernels.MemChase:    (*execution).chase,
 	}
 }

@@ -48,8 +48,14 @@ type child struct {
 	requests *os.File
 }
 
-// Spawn is the Spawner of real processes: this program, run again.
-func Spawn(uuids []string, receive func(line []byte), exited func(how string)) (Process, error) {
+// Self returns the Spawner of real processes: this program, run again with one argument.
+func Self(argument string) Spawner {
+	return func(uuids, env []string, receive func(line []byte), exited func(how string)) (Process, error) {
+		return spawn(argument, uuids, env, receive, exited)
+	}
+}
+
+func spawn(argument string, uuids, env []string, receive func(line []byte), exited func(how string)) (Process, error) {
 	theirIn, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -63,13 +69,13 @@ func Spawn(uuids []string, receive func(line []byte), exited func(how string)) (
 	defer theirOut.Close()
 
 	var stderr firstLine
-	cmd := exec.Command("/proc/self/exe", Command) // which still runs after an upgrade has replaced the file
+	cmd := exec.Command("/proc/self/exe", argument) // which still runs after an upgrade has replaced the file
 	cmd.Args[0] = os.Args[0]
 	cmd.Stdin, cmd.Stderr, cmd.ExtraFiles = theirIn, &stderr, []*os.File{theirOut}
 	// Its own process group keeps a terminal's Ctrl-C for the parent.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
-	if uuids != nil {
-		cmd.Env = append(os.Environ(), "CUDA_VISIBLE_DEVICES="+strings.Join(uuids, ","))
+	if cmd.Env = append(os.Environ(), env...); uuids != nil {
+		cmd.Env = append(cmd.Env, "CUDA_VISIBLE_DEVICES="+strings.Join(uuids, ","))
 	}
 
 	started := make(chan error)

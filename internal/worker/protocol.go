@@ -26,10 +26,10 @@ type reply struct {
 }
 
 // A Spawner starts a worker that sees only the GPUs with the given UUIDs, or
-// with nil, those that the parent's environment allows. It calls receive with
+// with nil, those that the parent's environment allows. env has more variables for it. It calls receive with
 // each line that the worker writes and then, once, exited. An empty line is a
 // heartbeat of no job in particular.
-type Spawner func(uuids []string, receive func(line []byte), exited func(how string)) (Process, error)
+type Spawner func(uuids, env []string, receive func(line []byte), exited func(how string)) (Process, error)
 
 // A Process is a running worker. No method blocks.
 type Process interface {

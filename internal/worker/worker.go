@@ -50,12 +50,12 @@ type job struct {
 
 // Start spawns a worker for the GPUs with the given UUIDs. If it dies between
 // jobs, when no job's error can tell of that, diedIdle is called.
-func Start(c clock.Clock, spawn Spawner, uuids []string, diedIdle func(*workload.Failure)) (*Worker, error) {
+func Start(c clock.Clock, spawn Spawner, uuids, env []string, diedIdle func(*workload.Failure)) (*Worker, error) {
 	w := &Worker{clock: c, diedIdle: diedIdle, jobs: map[int]*job{}, gone: make(chan struct{})}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var err error
-	if w.process, err = spawn(uuids, w.receive, w.exited); err != nil {
+	if w.process, err = spawn(uuids, env, w.receive, w.exited); err != nil {
 		return nil, untested("its worker process could not be started: " + err.Error())
 	}
 	return w, nil

@@ -5,6 +5,7 @@ func handlers() []handler {
 	return []handler{
 		handle(List{}), handle(Probe{}), handle(Burn{}), handle(Units{}), handle(Memory{}), handle(Gemm{}),
 		handle(Bandwidth{}), handle(HostCopy{}), handle(PeerCopy{}), handle(CPULoad{}),
+		handle(Links{}), handle(AllReduce{}), handle(NewCommID{}),
 	}
 }
 

@@ -55,6 +55,9 @@ func (spec HostCopy) Run(s *Session, r *HostCopyResult) error {
 	})
 	r.Method, r.Pinned, r.Integrated = spec.Method, spec.Pinned, v.Integrated
 
+	if spec.Pinned { // a copy of pageable memory holds its caller up
+		l.holdStreams()
+	}
 	wanted := timings
 	slot := func(time.Duration) {}
 	if spec.InStep {

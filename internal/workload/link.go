@@ -35,6 +35,7 @@ type linkRun struct {
 	Link
 	session *Session
 	ends    [2]*verifier
+	gates   map[*verifier]*gate
 	seed    uint64
 	// enough is the bytes that a timing should move, for the gaps around it not to count.
 	enough uint64
@@ -42,6 +43,13 @@ type linkRun struct {
 
 // err is the first error of either end. After one, the other's data means nothing.
 func (l *linkRun) err() error { return cmp.Or(l.ends[0].err, l.ends[1].err) }
+
+// holdStreams gives each end a gate. A run with a duration is a load rather than a measurement, and goes without.
+func (l *linkRun) holdStreams() {
+	if l.Duration == 0 {
+		l.gates = map[*verifier]*gate{l.ends[0]: l.ends[0].newGate(), l.ends[1]: l.ends[1].newGate()}
+	}
+}
 
 func (l *linkRun) sizes() []uint64 {
 	if l.Sizes == nil {
@@ -98,15 +106,8 @@ func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 	// A goroutine each, since a copy of pageable memory holds its caller up.
 	clock.Each(l.session.runtime.Clock, transfers, func(i int, t transfer) {
 		t.by.function(memoryKernel(kernels.LinkCopy), 0)
-		took[i] = t.by.timed(func() {
-			for at := cudart.Ptr(0); at < cudart.Ptr(l.span(t.size)); at += cudart.Ptr(t.size) {
-				if l.Method == ByKernel {
-					t.by.move(kernels.LinkCopy, t.dst+at, t.src+at, 0, t.size, 1)
-				} else {
-					t.by.copy(t.dst+at, t.src+at, t.size)
-				}
-			}
-		})
+		l.gates[t.by].hold(func() { t.by.mark(t.by.watch, func() { l.queue(t) }) })
+		took[i] = t.by.elapsed(t.by.watch)
 	})
 	for _, t := range transfers {
 		bytes += float64(l.span(t.size))
@@ -118,6 +119,16 @@ func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
 	return m.add(bytes/1e9, slices.Max(took))
 }
 
+func (l *linkRun) queue(t transfer) {
+	for at := cudart.Ptr(0); at < cudart.Ptr(l.span(t.size)); at += cudart.Ptr(t.size) {
+		if l.Method == ByKernel {
+			t.by.move(kernels.LinkCopy, t.dst+at, t.src+at, 0, t.size, 1)
+		} else {
+			t.by.copy(t.dst+at, t.src+at, t.size)
+		}
+	}
+}
+
 // arrived verifies a copy, and counts any damage against that direction of the link.
 func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string) {
 	if l.err() != nil {
@@ -125,7 +136,9 @@ func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string)
 	}
 	r.place = 0
 	if wrong := v.check(r, p, string(l.Method)+" copy"); wrong > 0 {
-		l.session.wrong(link, wrong, "damaged in a copy, "+v.describe())
+		if v.sound(r); v.err == nil { // memory that has gone bad would look the same
+			l.session.wrong(link, wrong, "damaged in a copy, "+v.describe())
+		}
 	}
 }
 

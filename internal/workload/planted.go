@@ -66,6 +66,12 @@ func (Gemm) Found(r *GemmResult, wrong uint64) bool {
 	return wrong == uint64(8/format.dataType.Product().Size())+1
 }
 
+// Planted says that each rank is to find one wrong value.
+func (spec Links) Planted() bool { return spec.Plant }
+
+// Planted says that each rank is to find one wrong value.
+func (spec AllReduce) Planted() bool { return spec.Plant }
+
 // Planted implements Planter.
 func (spec CPULoad) Planted() bool { return spec.Plant }
 

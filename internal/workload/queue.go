@@ -48,7 +48,7 @@ func (q *queue) do(f func() error) {
 	}
 	if err := f(); err != nil {
 		failure := *Classify(err)
-		failure.OnPeer = q.uuid != q.session.GPU
+		failure.GPU = q.uuid
 		q.err = &failure
 	}
 }
@@ -152,15 +152,25 @@ func (q *queue) zero(p cudart.Ptr, size uint64) {
 type stopwatch struct{ start, end cudart.Event }
 
 func (q *queue) newStopwatch() *stopwatch {
-	create := func() (cudart.Event, error) { return q.ctx.NewEvent() }
-	return &stopwatch{own(q, create, cudart.Event.Close), own(q, create, cudart.Event.Close)}
+	return &stopwatch{q.newEvent(), q.newEvent()}
+}
+
+func (q *queue) newEvent() cudart.Event {
+	return own(q, func() (cudart.Event, error) { return q.ctx.NewEvent() }, cudart.Event.Close)
+}
+
+func (q *queue) record(e cudart.Event) { q.do(func() error { return q.stream.Record(e) }) }
+
+// wait holds later work back until another queue has reached the event.
+func (q *queue) wait(e cudart.Event) {
+	q.do(func() error { return q.stream.(cudart.OrderedStream).Wait(e) })
 }
 
 // mark queues work between the watch's events.
 func (q *queue) mark(w *stopwatch, work func()) {
-	q.do(func() error { return q.stream.Record(w.start) })
+	q.record(w.start)
 	work()
-	q.do(func() error { return q.stream.Record(w.end) })
+	q.record(w.end)
 }
 
 // elapsed waits for the marked work and returns how long it took.

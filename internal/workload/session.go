@@ -144,6 +144,23 @@ func (s *Session) wrong(part string, n uint64, where string) {
 	})
 }
 
+// damaged reports wrong values that came from other ranks.
+func (s *Session) damaged(damage []Damage) {
+	for _, d := range damage {
+		s.update(func(b *Beat) {
+			b.Wrong, b.Where, b.Damage = b.Wrong+d.Wrong, cmp.Or(b.Where, d.Where), slices.Clone(b.Damage)
+			if i := slices.IndexFunc(b.Damage, func(o Damage) bool { return o.From == d.From }); i >= 0 {
+				b.Damage[i].Wrong += d.Wrong
+			} else {
+				b.Damage = append(b.Damage, d)
+			}
+		})
+	}
+}
+
+// advise says what to do about the wrong values.
+func (s *Session) advise(action string) { s.update(func(b *Beat) { b.Action = action }) }
+
 // rerunWith names the script's call that runs the data of the first wrong value again.
 func (s *Session) rerunWith(call string) {
 	s.mu.Lock()

@@ -74,14 +74,18 @@ func newVerifier(q *queue) *verifier {
 func (v *verifier) sweep(kernel string, r region, args kernels.Sweep, repeat int) {
 	args.Data, args.Count, args.Offset, args.Log = r.ptr, r.size/kernels.VectorBytes, r.offset, v.log
 	blocks := kernels.Blocks(kernel, r.size)
-	if kernel == kernels.MemVerify || kernel == kernels.MemRewrite || kernel == kernels.DeepRewrite {
+	if kernel == kernels.MemVerify || kernel == kernels.SumVerify || kernel == kernels.MemRewrite || kernel == kernels.DeepRewrite {
 		v.blocks += uint64(blocks) * uint64(repeat)
 	}
 	v.launch(call{kernel: memoryKernel(kernel), blocks: blocks, repeat: repeat, params: kernels.Encode(args)})
 }
 
 func (v *verifier) fill(r region, p kernels.Pattern) {
-	v.sweep(kernels.MemWrite, r, kernels.Sweep{Write: p}, 1)
+	kernel := kernels.MemWrite
+	if p.Kind == kernels.Summand {
+		kernel = kernels.SumWrite
+	}
+	v.sweep(kernel, r, kernels.Sweep{Write: p}, 1)
 }
 
 // move queues one of the copying kernels.
@@ -96,7 +100,11 @@ func (v *verifier) move(kernel string, dst, src, src2 cudart.Ptr, size uint64, r
 
 // check verifies that r holds p, and returns the number of wrong words.
 func (v *verifier) check(r region, p kernels.Pattern, name string) uint64 {
-	v.timed(func() { v.sweep(kernels.MemVerify, r, kernels.Sweep{Expect: p}, 1) })
+	kernel := kernels.MemVerify
+	if p.Kind == kernels.Summand {
+		kernel = kernels.SumVerify
+	}
+	v.timed(func() { v.sweep(kernel, r, kernels.Sweep{Expect: p}, 1) })
 	return v.collect(name, r.place-r.offset)
 }
 
@@ -161,11 +169,13 @@ func (m Mismatches) describe() string {
 // sound makes sure that the GPU's own memory holds both states of every bit of
 // the regions, so that what goes wrong in them later can be laid to a link.
 func (v *verifier) sound(regions ...region) {
-	p := kernels.Pattern{Kind: kernels.Random}
+	p, earlier := kernels.Pattern{Kind: kernels.Random}, v.Errors
+	v.Errors = nil // so that a failure describes its own word
+	defer func() { v.Errors = earlier }()
 	for _, r := range regions {
 		for _, p := range []kernels.Pattern{p, p.Inverse()} {
 			v.fill(r, p)
-			if v.check(r, p, "before any copy") > 0 {
+			if v.check(r, p, "with no link involved") > 0 {
 				v.fail(&Failure{Blame: Hardware, Message: "the GPU's own memory is wrong " + v.describe(), Action: advice.Return})
 			}
 		}

@@ -52,6 +52,17 @@ type Beat struct {
 	OnPeer  bool   // all of them were sent by the other GPU of a pair
 	Rate    float64
 	Unit    string
+	Action  string // what to do about the wrong values, if not the usual
+	// In a job of several GPUs, Rank says whose beat it is, and Damage which of its wrong values came from whom.
+	Rank   int      `json:",omitempty"`
+	Damage []Damage `json:",omitempty"`
+}
+
+// Damage is the wrong values that came from one rank.
+type Damage struct {
+	From  int
+	Wrong uint64
+	Where string // of the first
 }
 
 // Blame says what a Failure means for the GPU.
@@ -59,9 +70,10 @@ type Blame string
 
 // The kinds of failure.
 const (
-	Hardware    Blame = "hardware"    // the GPU is at fault
-	Untested    Blame = "untested"    // the GPU could not be tested
-	Unsupported Blame = "unsupported" // the GPU or the node lacks what was asked for
+	Hardware     Blame = "hardware"     // the GPU is at fault
+	Untested     Blame = "untested"     // the GPU could not be tested
+	Unsupported  Blame = "unsupported"  // the GPU or the node lacks what was asked for
+	Inapplicable Blame = "inapplicable" // the workload makes no sense on this node
 )
 
 // A Failure is why a workload could not go on.
@@ -70,8 +82,9 @@ type Failure struct {
 	Message string
 	Action  string
 	Code    cudart.Code
-	Sticky  bool // the process can make no more CUDA calls
-	OnPeer  bool // it concerns the other GPU of a pair
+	Sticky  bool   // the process can make no more CUDA calls
+	GPU     string // the UUID of the one whose call failed, if that is known
+	AnyRank bool   // another rank of the group may be the cause
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -37,11 +37,23 @@ func TestARateAboveTheLimitIsRefused(t *testing.T) {
 }
 
 func TestRealCPU(t *testing.T) {
-	cores, round := RealCPU{}.Cores(), NewRound(1)
-	if rounds, digest := (RealCPU{}).Spin(t.Context(), cores[0], round, time.Millisecond); rounds == 0 || digest != rounds*round.Answer {
-		t.Errorf("%d rounds gave %#x", rounds, digest)
+	for _, plant := range []bool{false, true} {
+		core, err := RealCPU{}.Start(RealCPU{}.Cores()[0], CoreWork{MemoryBytes: 8 << 20, Plant: plant})
+		if err != nil {
+			t.Fatal(err)
+		}
+		spun := core.Spin(t.Context(), time.Millisecond)
+		if spun.Flops == 0 || spun.MovedBytes == 0 || spun.WrongWords > 0 || (spun.WrongBits != 0) != plant {
+			t.Errorf("with plant %v: %+v", plant, spun)
+		}
+		core.Close()
 	}
-	if round.a[3][4]++; round.digest() == round.Answer {
-		t.Error("a wrong operand went unnoticed")
+}
+
+func TestACoreLeavesScarceMemoryAlone(t *testing.T) {
+	core, _ := RealCPU{}.Start(RealCPU{}.Cores()[0], CoreWork{MemoryBytes: 8 << 20, KeepFree: 1 << 60})
+	defer core.Close()
+	if spun := core.Spin(t.Context(), time.Millisecond); spun.Flops == 0 || spun.MovedBytes > 0 {
+		t.Errorf("%+v", spun)
 	}
 }

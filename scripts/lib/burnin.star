@@ -1,10 +1,11 @@
 """The burn-in, for a site's recipe to extend."""
 
+load("allreduce.star", "all_reduce")
 load("changes.star", "conclude")
 load("health.star", "inspect")
 load("limits.star", "LIMITS")
-load("links.star", "host_copies", "memory_bandwidth", "nvlinked", "peer_copies", "peer_copies_under_load")
-load("load.star", "brief_burn", "burn", "load_everything", "pulse", "test_library", "test_memory", "test_precisions", "test_units")
+load("links.star", "host_copies", "memory_bandwidth", "peer_copies", "stress_links")
+load("load.star", "brief_burn", "burn", "links_can_share", "load_everything", "pulse", "test_library", "test_memory", "test_precisions", "test_units")
 
 PARAMETERS = {
     "duration": (10 * time.minute, "of the whole run, at least 20s"),
@@ -22,7 +23,7 @@ def burnin(**parameters):
     node = inspect(p)
     end = node.started + p.duration
 
-    # 2. Do its memory, its PCIe link and its NVLinks run at full speed?
+    # 2. Do its memory, its PCIe link and its NVLinks run at full speed? Does the all-reduce?
     _bandwidth(node)
 
     # They are measured again at the end, when hot, if there is time for that.
@@ -31,13 +32,17 @@ def burnin(**parameters):
     if again:
         end -= took
 
+    # NCCL takes some seconds to start, which a short run spends only on a contract.
+    with_nccl = p.duration >= 5 * time.minute or p.min_bus_gbyte_s != None
+    all_reduce(node, ["own", "nccl"] if with_nccl else ["own"], optional = True)
+
     # A long run ends with a short burn, in case a GPU has slowed since the main one.
     closing = 30 * time.second if p.duration >= 10 * time.minute else None
     if closing:
         end -= closing
 
-    # The NVLinks get a turn at full power.
-    linked = p.duration / 20 if nvlinked(node) else None
+    # The links between GPUs are loaded for a tenth of the run or more: half by themselves, and half with all else.
+    linked = p.duration / (20 if links_can_share(node) else 10) if len(node.gpus) > 1 else None
     if linked:
         end -= linked
 
@@ -59,9 +64,9 @@ def burnin(**parameters):
 
     # 4. Does it hold its speed at full power, and stay right with the whole node under load?
     burn(node, part(82, 4))
-    load_everything(node, part(100, 1))
+    load_everything(node, max(part(100, 1), p.duration / 20))
     if linked:
-        peer_copies_under_load(node, linked)
+        stress_links(node, linked)
     if again:
         _bandwidth(node)
     if closing:

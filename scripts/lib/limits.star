@@ -36,16 +36,18 @@ LOAD_LIMITS = {
     "max_below_median_pct": (10.0, "fail a rate this far below it", "float", _PERCENT),
     "max_below_best_pct": (12.0, "or this far below the fastest like GPU", "float", _PERCENT),
     "max_capped_below_pct": (25.0, "up to this far below, only warn of a card of up to 300 W that its power limit holds back", "float", _PERCENT),
-    "max_peer_below_pct": (15.0, "fail NVLink copies this far below the fastest like pair", "float", _PERCENT),
+    "max_peer_below_pct": (15.0, "fail NVLink copies, or all-reduces, this far below the fastest like pair", "float", _PERCENT),
     "min_tflops": (None, "floor for the burn; by default derived from the GPU", "float", _COUNT),
     "min_power_pct": (90.0, "warn if the burn draws less of the power limit", "float", _PERCENT),
     "min_bandwidth_pct": (60.0, "floor for memory bandwidth, of the theoretical", "float", _PERCENT),
     "min_coverage_pct": (90.0, "the memory test must reach this much of all memory", "float", _PERCENT),
     "min_host_copy_pct": (50.0, "floor for host copies, of the PCIe link's raw rate", "float", _PERCENT),
     "min_nvlink_copy_pct": (60.0, "floor for peer copies, of their NVLinks' raw rate", "float", _PERCENT),
+    "min_bus_pct": (50.0, "floor for the all-reduce's bus bandwidth, of the NVLinks' raw rate", "float", _PERCENT),
     "min_memory_gbyte_s": (None, "a contract's floor for memory bandwidth, in place of the derived one", "float", _COUNT),
     "min_host_copy_gbyte_s": (None, "likewise for host copies, each way", "float", _COUNT),
     "min_peer_copy_gbyte_s": (None, "likewise for copies between any two GPUs", "float", _COUNT),
+    "min_bus_gbyte_s": (None, "likewise for the bus bandwidth of NCCL's all-reduce", "float", _COUNT),
 }
 
 LIMITS = HEALTH_LIMITS | LOAD_LIMITS

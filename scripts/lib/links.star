@@ -1,7 +1,7 @@
 """The phases that measure bandwidth: the GPU's memory, its PCIe link and its peers."""
 
 load("actions.star", "RESEAT", "SLOW")
-load("nvlink.star", "links_due", "links_up")
+load("nvlink.star", "links_due")
 load("pcie.star", "check_link", "host_link_gbyte_s", "slot_is_known")
 load("results.star", "absorb", "check_among_like", "check_floor", "share_of")
 
@@ -71,22 +71,33 @@ def _doubt(node, r):
 def _over_nvlink(r):
     return (r.link or "").startswith("NV")
 
-def _peer_floor(node, results, r):
-    """Returns the least rate for a pair: a contract's, or else a share of its NVLinks' and of the fastest like pair's."""
-    p, h = node.p, node.before[r.gpu]
-    if r.gpu == r.peer or p.min_peer_copy_gbyte_s != None:
-        return p.min_peer_copy_gbyte_s if r.gpu != r.peer else None
-    rates = [l.gbyte_s for l in h.nvlinks if l.up and l.gbyte_s]
-    if r.path != "direct" or not rates or not _over_nvlink(r):
-        return None
+def through_switches(node, d):
+    """Reports whether the GPU's NVLinks end at NVSwitches, so that it reaches every other GPU alike."""
+    return any([l.to_switch for l in node.before[d].nvlinks])
+
+def link_gbyte_s(node, d, link):
+    """Returns the raw rate, one way, of the NVLinks from a GPU over the path that the topology names so, or None."""
+    rates = [l.gbyte_s for l in node.before[d].nvlinks if l.up and l.gbyte_s]
+    count = int(link[2:]) if (link or "").startswith("NV") else 0
 
     # Through switches a pair has all the links that are due, whether or not they are up.
-    links = max(int(r.link[2:]), links_due(node, r.gpu) if any([l.to_switch for l in h.nvlinks]) else 0)
-    like = [o.gbyte_s for o in results if o.link == r.link and o.gpu.name == r.gpu.name]
-    return max(share_of(links * min(rates), p.min_nvlink_copy_pct), share_of(max(like), 100 - p.max_peer_below_pct))
+    if through_switches(node, d) and (count or link == None):
+        count = max(count, links_due(node, d))
+    return count * min(rates) if count and rates else None
 
-def _blame(node, pairs):
-    """Of two GPUs that are equally suspect, one whose own links are down comes first."""
+def _peer_floor(node, results, r):
+    """Returns the least rate for a pair: a contract's, or else a share of its NVLinks' and of the fastest like pair's."""
+    p = node.p
+    if r.gpu == r.peer or p.min_peer_copy_gbyte_s != None:
+        return p.min_peer_copy_gbyte_s if r.gpu != r.peer else None
+    raw = link_gbyte_s(node, r.gpu, r.link)
+    if r.path != "direct" or raw == None or not _over_nvlink(r):
+        return None
+    like = [o.gbyte_s for o in results if o.link == r.link and o.gpu.name == r.gpu.name]
+    return max(share_of(raw, p.min_nvlink_copy_pct), share_of(max(like), 100 - p.max_peer_below_pct))
+
+def blame_pairs(node, pairs):
+    """Returns the GPU at fault in each of the results of bad pairs. Of two that are equally suspect, one whose own links are down comes first."""
     return check.blame([sorted([r.gpu, r.peer], key = lambda d: "nvlink.up" not in node.flagged[d]) for r in pairs])
 
 def peer_copies(node, method = "engine"):
@@ -107,10 +118,10 @@ def peer_copies(node, method = "engine"):
     results = [r for r in results if r.peer in node.gpus]
     for r in results:
         record("peer_copy.matrix", round(r.gbyte_s, 1), unit = "GB/s", gpu = r.gpu, peer = r.peer)
-    _check_paths(node, [r for r in results if _over_nvlink(r) and r.path == "host"])
+    _check_paths(node, results)
     judged = [r for r in results if floors[r.gpu, r.peer] != None]
     slow = [r for r in judged if is_slow(r)]
-    blamed = _blame(node, slow)
+    blamed = blame_pairs(node, slow)
     for d in node.gpus:
         own = [r for r, end in zip(slow, blamed) if end == d] or [r for r in judged if r.gpu == d and r not in slow]
         others = [r.gbyte_s for r in results if r.gpu == d and r.peer != d]
@@ -128,23 +139,28 @@ def peer_copies(node, method = "engine"):
             check.skip("peer_copy.rate", "there is no other GPU to copy to", gpu = d)
     return results
 
-def _check_paths(node, staged):
+def nvlinks_are_used(node):
+    """Reports whether copies between GPUs that NVLink joins go over it. Where they do not, it records an error."""
+    if not any(["peer_copy.path" in flagged for flagged in node.flagged.values()]) and len(node.gpus) > 1:
+        _check_paths(node, absorb(node, bench.peer_copy(sizes = [MiB], devices = node.gpus)))
+    return not any(["peer_copy.path" in flagged for flagged in node.flagged.values()])
+
+def _check_paths(node, results):
     """NVLinks that are up and carry nothing have not been tested."""
-    for d, r in dict(zip(_blame(node, staged), staged)).items():
+    staged = [r for r in results if _over_nvlink(r) and r.path == "host"]
+    for d, r in dict(zip(blame_pairs(node, staged), staged)).items():
+        node.flagged[d].add("peer_copy.path")
         reason = fmt("{} and {} are joined by {}, but CUDA gives no peer access, so their copies went through the host", r.gpu, r.peer, r.link)
         check.error("peer_copy.path", reason, gpu = d, action = "restart Fabric Manager, and check the container's or virtual machine's access to the NVSwitches")
 
-def nvlinked(node):
-    """Returns the GPUs that have an NVLink up, if there are at least two."""
-    linked = [d for d in node.gpus if links_up(node.before[d])]
-    return linked if len(linked) > 1 else []
-
-def peer_copies_under_load(node, duration):
-    """Verifies copies round a ring of the GPUs while they burn, since a link may fail only at full power."""
-    ring = nvlinked(node)
-    if any([node.before[d].compute_mode not in (None, "default") for d in ring]):
-        check.skip("peer_copy.under_load", "in this compute mode a GPU takes only one process, and this takes two")
-    elif ring:
-        burning = stress.burn(duration + 30 * time.second, devices = ring, background = True)
-        copies = bench.peer_copy(pairs = zip(ring, ring[1:] + ring[:1]), duration = duration)
-        absorb(node, burning.stop() + copies)
+def stress_links(node, duration):
+    """Has every GPU send to every other at once, and returns the results. The watch judges the links' errors meanwhile."""
+    results = absorb(node, stress.links(duration, devices = node.gpus)) if len(node.gpus) > 1 else []
+    for r in results:
+        # The copies contend, and over PCIe they share uplinks. So only a gross gap between GPUs on switches is worth a warning.
+        like = [o.gbyte_s for o in results if o.gpu != r.gpu and through_switches(node, o.gpu)]
+        if like and through_switches(node, r.gpu):
+            check.at_least("links.rate", round(r.gbyte_s, 1), round(0.7 * median(like), 1), warn = True, unit = "GB/s", gpu = r.gpu, action = RESEAT)
+        else:
+            record("links.rate", round(r.gbyte_s, 1), unit = "GB/s", gpu = r.gpu)
+    return results

@@ -106,15 +106,37 @@ def _check_per_clock(results, r, field):
     action = "this floor is an estimate: set min_tflops to judge the rate by your own; " + SLOW if doubtful else SLOW
     check_floor("burn.per_clock", work, floor, "operations per SM and cycle", r.gpu, action, detail = fmt("at {:.0f} MHz", r.sm_clock_mhz), warn = doubtful)
 
+def links_can_share(node):
+    """Reports whether stress.links, which has a process of its own, can run beside other load."""
+    return all([node.before[d].compute_mode in (None, "default") for d in node.gpus])
+
+def _start_links(node, duration):
+    if len(node.gpus) < 2:
+        return None
+    if not links_can_share(node):
+        check.skip("links.under_load", "in this compute mode a GPU takes only one process, and this takes two")
+        return None
+
+    # Kernels of two processes take turns, which would halve the burn. The copy engines work beside it.
+    links = stress.links(duration + time.minute, method = "engine", devices = node.gpus, background = True)
+    links.wait_for_load()  # since the burn takes the memory that is left
+    return links
+
 def load_everything(node, duration):
-    """Loads the tensor cores, the hot memory, the PCIe links and the host's CPUs at once."""
+    """Loads the tensor cores, the hot memory, the PCIe links, the links between GPUs, and the host's CPUs and memory at once."""
     if not node.gpus:
         return
+    links = _start_links(node, duration)
     copies = bench.host_copy(together = True, duration = duration, devices = node.gpus, background = True)
-    cpus = stress.cpu(duration, background = True)
+
+    # A GPU with no memory of its own is testing the host's already.
+    shares_memory = any([node.before[d].memory_total_bytes == None for d in node.gpus])
+    cpus = stress.cpu(duration, memory = 0 if shares_memory else None, background = True)
     results = stress.burn(duration, memory_traffic = True, devices = node.gpus)
     cpus.stop()
     copies.stop()
+    if links:
+        absorb(node, links.stop())
     results = absorb(node, results)
 
     # The loads contend, so the rates scatter: only a gross gap is worth a warning.

@@ -95,3 +95,13 @@ def check_floor(name, value, floor, unit, d, action, peer = None, detail = "", w
 def share_of(whole, pct):
     """Returns pct percent of whole, which may be None."""
     return None if whole == None else whole * pct / 100
+
+def sweep(first, last, factor):
+    """Returns the sizes from first to last, each so many times the one before."""
+    if not 0 < first or not first <= last:
+        fail("want a min_size above 0, and a max_size that is no smaller")
+    sizes = []
+    while first < last:
+        sizes.append(first)
+        first *= factor
+    return sizes + [last]

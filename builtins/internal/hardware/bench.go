@@ -36,9 +36,11 @@ func benchModule() bind.Module {
 			workloadDecl(bind.Decl{
 				Sig: `peer_copy(sizes=None, *, method="engine", pairs=None, duration=None, plant=False, devices=all, background=False, optional=False, seed=None)`,
 				Doc: "Copies between every ordered pair of `devices`, or the given `pairs`, one way and both at once, in rounds of disjoint pairs. " +
-					"A lone GPU is paired with itself. `path` says whether the copy was direct, through the host, or to itself.",
+					"A lone GPU is paired with itself. `path` says whether the copy was direct, through the host, or to itself. By default a timing takes 20 ms or more.",
 				Example: "for r in bench.peer_copy(pairs = [(0, 1), (1, 0)]):\n    print(r.gpu, \"to\", r.peer, r.gbyte_s, r.path)",
 			}, startPeerCopy),
+			allReduceDecl(),
+			networkDecl(),
 			workloadDecl(bind.Decl{
 				Sig:     `flops(precision=best, *, kernel=best, duration="1s", devices=all, background=False, optional=False, seed=None)`,
 				Doc:     "The rate of the burn's own kernels, beside the theoretical peak. Their operands stay on chip, so it is above that of any general matrix product.",

@@ -16,7 +16,7 @@ import (
 
 func startCPU(c *bind.Call, a *common) (work[workload.CPUResult], error) {
 	allowed := c.Node.CPU.Cores()
-	cores, plant := allowed, false
+	cores, plant, memory := allowed, false, 0.0
 	which := bind.Checked(func(c *bind.Call, v starlark.Value) error {
 		if _, counted := v.(starlark.Int); counted {
 			var count int
@@ -32,7 +32,7 @@ func startCPU(c *bind.Call, a *common) (work[workload.CPUResult], error) {
 		}
 		return nil
 	})
-	if err := c.Unpack(bind.Positive(&a.Duration), which, &plant, &a.background); err != nil {
+	if err := c.Unpack(bind.Positive(&a.Duration), which, bind.Between(&memory, 0, 0.9), &plant, &a.background); err != nil {
 		return nil, err
 	}
 	a.Seed = c.Node.NextSeed()
@@ -44,7 +44,7 @@ func startCPU(c *bind.Call, a *common) (work[workload.CPUResult], error) {
 	var tasks []node.Task[workload.CPUResult]
 	for i, socket := range slices.Sorted(maps.Keys(bySocket)) {
 		tasks = append(tasks, node.Task[workload.CPUResult]{Group: []node.Part{c.Node.Socket(socket)},
-			Spec: workload.CPULoad{Duration: a.Duration, Cores: bySocket[socket], Plant: plant && i == 0}})
+			Spec: workload.CPULoad{Duration: a.Duration, Cores: bySocket[socket], MemoryShare: memory / float64(len(cores)), Plant: plant && i == 0}})
 	}
 	return func(ctx context.Context) ([]node.Outcome[workload.CPUResult], error) {
 		return addSockets(node.Run(ctx, c.Node, a.Plan, tasks))
@@ -61,6 +61,8 @@ func addSockets(sockets []node.Outcome[workload.CPUResult], err error) ([]node.O
 		all.OK, all.Completed, all.Error = all.OK && o.OK, all.Completed && o.Completed, cmp.Or(all.Error, o.Error)
 		all.Seconds, all.Batches, all.Wrong = max(all.Seconds, o.Seconds), all.Batches+o.Batches, all.Wrong+o.Wrong
 		all.Figures.GFLOPS += o.Figures.GFLOPS
+		all.Figures.MemoryBytes += o.Figures.MemoryBytes
+		all.Figures.MemoryGByteS += o.Figures.MemoryGByteS
 		all.Figures.Cores = slices.Sorted(slices.Values(append(all.Figures.Cores, o.Figures.Cores...)))
 		all.Figures.WrongCores = slices.Sorted(slices.Values(append(all.Figures.WrongCores, o.Figures.WrongCores...)))
 	}

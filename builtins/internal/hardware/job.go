@@ -20,6 +20,7 @@ type Job struct {
 	name    string
 	stop    context.CancelCauseFunc
 	done    <-chan struct{}
+	loading context.Context // is done once the load has begun, or the job has ended
 	results func() (starlark.Value, error)
 }
 
@@ -35,6 +36,13 @@ func jobType() bind.Module {
 				Sig: "wait()", Doc: "Waits for the workload and returns its results.",
 				Example: example + "stress.cpu(\"10s\")\nprint(job.wait()[0].tflops)",
 				Impl:    bind.Method((*Job).wait),
+			},
+			{
+				Sig: "wait_for_load()", Doc: "Waits until the workload has its memory and has verified its first batch on some GPU, or has ended.",
+				Example: example + "job.wait_for_load()\nprint(gpu.device().sample().power_w)\njob.stop()",
+				Impl: bind.Method(func(j *Job, c *bind.Call) (none, error) {
+					return starlark.None, c.Clock.Wait(c.Ctx, j.loading.Done(), clock.Forever)
+				}),
 			},
 			{
 				Sig: "stop()", Doc: "Ends the workload early and returns its results, which are verified as usual.",
@@ -93,7 +101,11 @@ func workloadDecl[R any](d bind.Decl, start func(c *bind.Call, a *common) (work[
 		job.Object = bind.NewObject(c.Env, job)
 		a.Stop, job.stop = context.WithCancelCause(context.Background())
 		var outcomes []node.Outcome[R]
-		job.done = clock.Start(c.Clock, func() { outcomes, err = run(c.Background) })
+		job.loading, a.Loading = context.WithCancel(context.Background())
+		job.done = clock.Start(c.Clock, func() {
+			defer a.Loading()
+			outcomes, err = run(c.Background)
+		})
 		job.results = func() (starlark.Value, error) { return c.Value(outcomes), err }
 		c.OnClose(func() {
 			job.stop(node.ErrNotWaitedFor)

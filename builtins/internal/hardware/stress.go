@@ -55,9 +55,10 @@ func stressModule() bind.Module {
 				Doc:     "Turns the burn on for a share `duty` of each `period`, in step on all GPUs, to try the power supplies. A weak one may shut the node down.",
 				Example: "print(stress.pulse(\"5s\", period = \"500ms\")[0].pulses)",
 			}, startPulse),
+			linksDecl(),
 			workloadDecl(bind.Decl{
-				Sig:     "cpu(duration, cores=all, *, plant=False, background=False)",
-				Doc:     "Verified floating-point load on the host, at the lowest priority. `cores` is a count or a list of ids. The list has one result, whose `gpu` is None; each socket gets its own check, as the part `cpu0`, `cpu1`...",
+				Sig:     "cpu(duration, cores=all, *, memory=0.25, plant=False, background=False)",
+				Doc:     "Verified vector FMA on the host, at the lowest priority. For a tenth of the time each core walks its part of a share `memory` of the host's spare memory, with checked patterns. `cores` is a count or a list of ids. The list has one result, whose `gpu` is None; each socket gets its own check, as the part `cpu0`, `cpu1`...",
 				Example: "print(stress.cpu(\"1s\", cores = 2)[0].gflops)",
 			}, startCPU),
 		},

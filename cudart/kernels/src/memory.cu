@@ -73,6 +73,10 @@ INLINE Vector pattern_at(const Pattern& p, u64 offset) {
   return {x ^ p.invert, y ^ p.invert};
 }
 
+struct Patterns {
+  static INLINE Vector at(const Pattern& p, u64 offset) { return pattern_at(p, offset); }
+};
+
 INLINE void note(Log* log, u64 offset, u64 expected, u64 read, const u64* word) {
   if (expected == read) return;
   const u64 n = atomicAdd(&log->wrong, 1ull);
@@ -81,9 +85,10 @@ INLINE void note(Log* log, u64 offset, u64 expected, u64 read, const u64* word) 
   for (u64 diff = expected ^ read; diff; diff &= diff - 1) atomicAdd(&log->bits[__ffsll(diff) - 1], 1ull);
 }
 
+template <class Data = Patterns>
 INLINE void check(const Sweep& s, u64 i, Vector got) {
   const u64 offset = s.offset + i * 16;
-  const Vector want = pattern_at(s.expect, offset);
+  const Vector want = Data::at(s.expect, offset);
   if (got.x == want.x && got.y == want.y) return;
   note(s.log, offset, want.x, got.x, &s.data[i].x);
   note(s.log, offset + 8, want.y, got.y, &s.data[i].y);
@@ -97,10 +102,13 @@ INLINE void count_block(Log* log) {
   if (threadIdx.x == 0) atomicAdd(&log->blocks[blockIdx.x % COUNTERS][0], 1ull);
 }
 
-KERNEL __launch_bounds__(THREADS) mem_write(const Sweep s) {
+template <class Data>
+INLINE void write(const Sweep& s) {
   const u64 i = first_index(s, 1);
-  if (i < s.count) s.data[i] = pattern_at(s.write, s.offset + i * 16);
+  if (i < s.count) s.data[i] = Data::at(s.write, s.offset + i * 16);
 }
+
+KERNEL __launch_bounds__(THREADS) mem_write(const Sweep s) { write<Patterns>(s); }
 
 // Writes a MODULO pattern everywhere but on the lines that it sets apart.
 KERNEL __launch_bounds__(THREADS) mem_disturb(const Sweep s) {
@@ -108,7 +116,8 @@ KERNEL __launch_bounds__(THREADS) mem_disturb(const Sweep s) {
   if (i < s.count && !set_apart(s.write, s.offset + i * 16)) s.data[i] = {value, value};
 }
 
-KERNEL __launch_bounds__(THREADS) mem_verify(const Sweep s) {
+template <class Data>
+INLINE void verify(const Sweep& s) {
   const u64 first = first_index(s, 4);
   Vector got[4];
 #pragma unroll
@@ -116,9 +125,11 @@ KERNEL __launch_bounds__(THREADS) mem_verify(const Sweep s) {
     if (first + j * THREADS < s.count) got[j] = s.data[first + j * THREADS];
 #pragma unroll
   for (int j = 0; j < 4; j++)
-    if (first + j * THREADS < s.count) check(s, first + j * THREADS, got[j]);
+    if (first + j * THREADS < s.count) check<Data>(s, first + j * THREADS, got[j]);
   count_block(s.log);
 }
+
+KERNEL __launch_bounds__(THREADS) mem_verify(const Sweep s) { verify<Patterns>(s); }
 
 KERNEL __launch_bounds__(THREADS, 8) mem_rewrite(const Sweep s) {
   const u64 i = first_index(s, 1);
@@ -223,3 +234,5 @@ KERNEL mem_chase(const Chase c) {
   for (u32 step = 0; step < c.steps; step++) sum += c.words[(u32)sum & c.mask];
   *c.sum = sum;
 }
+
+#include "collective.cuh"

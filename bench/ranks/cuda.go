@@ -1,0 +1,201 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"gpush/cudart"
+	"gpush/cudart/kernels"
+)
+
+type driver struct {
+	cudart.Driver
+	devices []cudart.Device
+}
+
+// openCUDA shows the GPUs with the given UUIDs, or with nil all of them.
+func openCUDA(s split, visible []string) (cudart.Driver, error) {
+	cuda, err := cudart.Open()
+	if err != nil {
+		return nil, err
+	}
+	cards, err := cuda.Devices()
+	if err != nil {
+		return nil, err
+	}
+	d := driver{Driver: cuda}
+	for index := range s.GPUs {
+		if visible == nil || slices.Contains(visible, uuidOf(index)) {
+			d.devices = append(d.devices, device{cards[0], s, index})
+		}
+	}
+	return d, nil
+}
+
+func (d driver) Devices() ([]cudart.Device, error) { return d.devices, nil }
+
+type device struct {
+	cudart.Device
+	split
+	index int
+}
+
+func (d device) UUID() string                              { return uuidOf(d.index) }
+func (d device) TotalMemory() uint64                       { return d.Device.TotalMemory() / uint64(d.GPUs) }
+func (d device) CanAccessPeer(cudart.Device) (bool, error) { return true, nil }
+
+func (d device) Open() (cudart.Context, error) {
+	if _, err := os.Stat(d.LostFile); err == nil && d.index == d.Lose {
+		return nil, errLost
+	}
+	c, err := d.Device.Open()
+	return &gpuContext{Context: c, device: d, sizes: map[cudart.Ptr]uint64{}}, err
+}
+
+// A gpuContext is the card's one context, with a share of its memory.
+type gpuContext struct {
+	cudart.Context
+	device device
+
+	mu    sync.Mutex
+	sizes map[cudart.Ptr]uint64
+	used  uint64
+	sums  int
+}
+
+func (c *gpuContext) MemInfo() (free, total uint64, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	free, _, err = c.Context.MemInfo()
+	total = c.device.TotalMemory()
+	const contexts = 1 << 30 // of this GPU's processes
+	return min(free, total-min(c.used+contexts, total)), total, err
+}
+
+func (c *gpuContext) Alloc(size uint64) (cudart.Ptr, error) {
+	if free, _, err := c.MemInfo(); err == nil && size > free {
+		return 0, &cudart.Error{Call: "cuMemAlloc", Code: cudart.OutOfMemory, Text: "out of this GPU's share of the memory"}
+	}
+	p, err := c.Context.Alloc(size)
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.sizes[p], c.used = size, c.used+size
+	}
+	return p, err
+}
+
+func (c *gpuContext) Free(p cudart.Ptr) error {
+	c.mu.Lock()
+	c.used -= c.sizes[p]
+	delete(c.sizes, p)
+	c.mu.Unlock()
+	return c.Context.Free(p)
+}
+
+func (*gpuContext) EnablePeer(cudart.Context) error  { return nil }
+func (*gpuContext) DisablePeer(cudart.Context) error { return nil }
+
+func (c *gpuContext) NewStream(urgent bool) (cudart.Stream, error) {
+	inner, err := c.Context.NewStream(urgent)
+	if err != nil {
+		return nil, err
+	}
+	s := stream{OrderedStream: inner.(cudart.OrderedStream), gpu: c}
+	if c.device.index == c.device.Slow {
+		s.delay, err = newDelay(c.Context)
+	}
+	return s, err
+}
+
+// newDelay returns a launch that keeps a stream waiting, once it is given a time.
+func newDelay(c cudart.Context) (func(time.Duration) cudart.Launch, error) {
+	module, err := c.Load(kernels.Kernel{Module: kernels.MemoryModule, Name: kernels.HoldStream}.PTX())
+	if err != nil {
+		return nil, err
+	}
+	hold, holdErr := module.Function(kernels.HoldStream, 0)
+	never, err := c.Alloc(8)
+	return func(d time.Duration) cudart.Launch {
+		return cudart.Launch{Function: hold, Grid: cudart.Dim{X: 1}, Block: cudart.Dim{X: 1}, Params: kernels.Encode(kernels.Hold{Flag: never, Until: 1, LongestNS: uint64(d)})}
+	}, errors.Join(holdErr, err, c.Write(never, make([]byte, 8)))
+}
+
+// A stream applies its GPU's faults.
+type stream struct {
+	cudart.OrderedStream
+	gpu   *gpuContext
+	delay func(time.Duration) cudart.Launch
+}
+
+// spoil queues the overwriting of one FP32 element.
+func (s stream) spoil(p cudart.Ptr) error {
+	if s.gpu.device.index != s.gpu.device.Wrong {
+		return nil
+	}
+	return s.Memset(p, 0x7E5A5A5A, 4, 1)
+}
+
+func (s stream) Copy(dst, src cudart.Ptr, size uint64) error {
+	defer time.Sleep(time.Duration(s.gpu.device.StallUS) * time.Microsecond)
+	return errors.Join(s.OrderedStream.Copy(dst, src, size), s.spoil(dst))
+}
+
+func (s stream) Launch(l cudart.Launch) error {
+	if l.Function.Name() == kernels.AllReduce {
+		if err := s.beforeSum(2 * time.Millisecond); err != nil {
+			return err
+		}
+	}
+	if err := s.OrderedStream.Launch(l); err != nil {
+		return err
+	}
+	switch l.Function.Name() {
+	case kernels.SumWrite: // so that every rank gets the same wrong sum, and nothing in it says whose term it was
+		return s.spoil(kernels.Decode[kernels.Sweep](l.Params).Data)
+	case kernels.LinkCopy:
+		return s.spoil(kernels.Decode[kernels.Move](l.Params).Dst)
+	}
+	return nil
+}
+
+var errLost = &cudart.Error{Call: "cuLaunchKernel", Code: cudart.LaunchFailed, Text: "unspecified launch failure"}
+
+func (s stream) beforeSum(lateness time.Duration) error {
+	if s.gpu.sums++; s.gpu.device.index == s.gpu.device.Lose && s.gpu.sums >= 3 {
+		return errors.Join(errLost, os.WriteFile(s.gpu.device.LostFile, nil, 0o600))
+	}
+	if s.delay != nil {
+		return s.OrderedStream.Launch(s.delay(lateness))
+	}
+	return nil
+}
+
+func (c *gpuContext) NewCommID() (cudart.CommID, error) {
+	return c.Context.(cudart.Collectives).NewCommID()
+}
+
+func (c *gpuContext) NewComm(on cudart.Stream, id cudart.CommID, rank, ranks int) (cudart.Comm, error) {
+	s := on.(stream)
+	inner, err := c.Context.(cudart.Collectives).NewComm(s.OrderedStream, id, rank, ranks)
+	return comm{inner, s}, err
+}
+
+type comm struct {
+	cudart.Comm
+	stream stream
+}
+
+func (c comm) AllReduce(dst, src cudart.Ptr, count uint64) error {
+	// As if its adapter carried 0.4 GB/s, which is well below loopback.
+	if err := c.stream.beforeSum(time.Duration(10 * count)); errors.Is(err, errLost) {
+		return syscall.Kill(os.Getpid(), syscall.SIGKILL)
+	} else if err != nil {
+		return err
+	}
+	return c.Comm.AllReduce(dst, src, count)
+}

@@ -1,0 +1,116 @@
+// Command ranks runs a recipe with the first GPU presented as several, so that the code for many GPUs
+// and many nodes runs on one real card. It is for tests and benchmarks, and none of it is in gpush.
+//
+//	ranks -gpus 4 [-wrong N] [-slow N] [-lose N] [-report FILE] RECIPE [name=value ...]
+//
+// Each GPU gets a share of the card's memory, and all share its SMs. No byte crosses NVLink, so no rate
+// says anything of that. NCCL takes each process for a host, and joins them by sockets on loopback.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"gpush/cudart"
+	"gpush/internal/node"
+	"gpush/internal/run"
+	"gpush/internal/shell"
+	"gpush/internal/telemetry"
+	"gpush/internal/worker"
+)
+
+// A split says how the card is presented. Workers get it in splitVariable.
+type split struct {
+	GPUs int
+	// The GPUs that have a fault, or -1.
+	Wrong, Slow, Lose int
+	// LostFile exists once a GPU has been lost, so that it stays lost in later workers.
+	LostFile string
+	// StallUS is a pause of the host after each copy that it queues.
+	StallUS int
+}
+
+const (
+	splitVariable  = "GPUSH_TEST_SPLIT"
+	workerArgument = "__split_worker"
+)
+
+func main() { os.Exit(command()) }
+
+func command() int {
+	node.ServeIfWorker(workerArgument, openInWorker)
+
+	var s split
+	flags := flag.NewFlagSet("ranks", flag.ExitOnError)
+	flags.IntVar(&s.GPUs, "gpus", 2, "how many GPUs to present")
+	flags.IntVar(&s.Wrong, "wrong", -1, "this GPU has one wrong element in all that it sends")
+	flags.IntVar(&s.Slow, "slow", -1, "this GPU is late for every all-reduce")
+	flags.IntVar(&s.Lose, "lose", -1, "this GPU stops working in its third all-reduce; with NCCL, its process is killed")
+	flags.IntVar(&s.StallUS, "stall", 0, "the host pauses for so many microseconds after each copy that it queues")
+	report, code := flags.String("report", "", "write a report to this file"), flags.String("c", "", "run this code in place of a recipe")
+	_ = flags.Parse(os.Args[1:]) // it exits on an error
+
+	scratch, err := os.MkdirTemp("", "ranks")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ranks:", err)
+		return 2
+	}
+	defer os.RemoveAll(scratch)
+	s.LostFile = filepath.Join(scratch, "lost")
+
+	c := run.Config{Hardware: s.hardware(), Args: flags.Args(), Abandon: os.Exit}
+	c.Report.Stdout, c.Report.Stderr, c.Report.Paths = os.Stdout, os.Stderr, strings.Fields(*report)
+	src, err := shell.Read("<code>", strings.NewReader(*code))
+	if *code == "" && len(c.Args) > 0 {
+		src, err = shell.Open(c.Args[0])
+		c.Args = c.Args[1:]
+	}
+	status := 2
+	if err == nil {
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+		defer stop()
+		c.Recipe(src)
+		_, status, err = run.Run(ctx, c)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ranks:", err)
+		return 2
+	}
+	return status
+}
+
+func (s split) hardware() node.Hardware {
+	hw := node.RealHardware()
+	encoded, _ := json.Marshal(s) // which cannot fail
+	hw.NVML = func() (telemetry.Library, error) { return openNVML(s) }
+	hw.CUDA = func() (cudart.Driver, error) { return openCUDA(s, nil) }
+	hw.Spawn = func(uuids, env []string, receive func([]byte), exited func(string)) (worker.Process, error) {
+		return worker.Self(workerArgument)(uuids, append(env, splitVariable+"="+string(encoded)), receive, exited)
+	}
+	return hw
+}
+
+// openInWorker takes the made-up UUIDs out of the driver's sight.
+func openInWorker() (cudart.Driver, error) {
+	var s split
+	if err := json.Unmarshal([]byte(os.Getenv(splitVariable)), &s); err != nil {
+		return nil, err
+	}
+	visible := strings.Split(os.Getenv("CUDA_VISIBLE_DEVICES"), ",")
+	for name, value := range map[string]string{"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": "0",
+		"NCCL_HOSTID": fmt.Sprint("process", os.Getpid()), "NCCL_SOCKET_IFNAME": "lo", "NCCL_IB_DISABLE": "1"} {
+		if err := os.Setenv(name, value); err != nil {
+			return nil, err
+		}
+	}
+	return openCUDA(s, visible)
+}
+
+func uuidOf(index int) string { return fmt.Sprintf("GPU-00000000-0000-0000-0000-%012d", index) }

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"gpush/internal/telemetry"
+)
+
+type library struct {
+	telemetry.Library
+	card telemetry.Device
+	split
+}
+
+func openNVML(s split) (telemetry.Library, error) {
+	nvml, err := telemetry.Open()
+	if err != nil {
+		return nil, err
+	}
+	card, err := nvml.Device(0)
+	return library{nvml, card, s}, err
+}
+
+func (l library) Count() (int, error) { return l.GPUs, nil }
+
+func (l library) Device(index int) (telemetry.Device, error) {
+	return sensors{l.card, index, l.GPUs}, nil
+}
+
+// sensors are the card's, under another UUID.
+type sensors struct {
+	telemetry.Device
+	index, count int
+}
+
+func (s sensors) Identity() (telemetry.Identity, error) {
+	id, err := s.Device.Identity()
+	id.UUID, id.Serial = uuidOf(s.index), nil
+	return id, err
+}
+
+func (s sensors) Health() (telemetry.Health, error) {
+	h, err := s.Device.Health()
+	if h.MemoryTotalBytes != nil && h.MemoryFreeBytes != nil {
+		h.MemoryTotalBytes, h.MemoryFreeBytes = new(*h.MemoryTotalBytes/uint64(s.count)), new(*h.MemoryFreeBytes/uint64(s.count))
+	}
+	return h, err
+}
+
+// Processes cannot tell, since the card also has those of the other GPUs and nodes.
+func (sensors) Processes() ([]telemetry.Process, error) { return nil, nil }
+
+func (sensors) Link(telemetry.Device) (string, error) { return "PIX", nil }

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"gpush/cudart"
+	"gpush/internal/event"
+	"gpush/internal/report"
+)
+
+// The test binary is also the command, and its workers.
+func TestMain(m *testing.M) {
+	if os.Getenv("GPUSH_TEST_COMMAND") != "" {
+		os.Exit(command())
+	}
+	m.Run()
+}
+
+type process struct {
+	*testing.T
+	cmd    *exec.Cmd
+	output bytes.Buffer
+	report string
+}
+
+func start(t *testing.T, host string, args ...string) *process {
+	if _, err := cudart.Open(); err != nil {
+		t.Skip(err)
+	}
+	p := &process{T: t, report: filepath.Join(t.TempDir(), "r.json")}
+	p.cmd = exec.CommandContext(t.Context(), os.Args[0], append([]string{"-report", p.report}, args...)...)
+	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(os.Environ(), "GPUSH_TEST_COMMAND=1", "GPUSH_HOSTNAME="+host), &p.output, &p.output
+	if err := p.cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// wait wants an exit status, and the GPUs' verdicts by their first letters.
+func (p *process) wait(status int, verdicts string, words ...string) *report.Report {
+	p.Helper()
+	_ = p.cmd.Wait()
+	r, err := report.Open(p.report)
+	if err != nil {
+		p.Fatalf("%v\n%s", err, &p.output)
+	}
+	var got string
+	for _, g := range r.GPUs {
+		got += string(g.Verdict[:1])
+	}
+	missing := slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(p.output.String(), w) })
+	if r.ExitCode != status || got != verdicts || missing {
+		p.Errorf("got status %d and verdicts %q, want %d, %q and the words %q\n%s", r.ExitCode, got, status, verdicts, words, &p.output)
+	}
+	p.Log(r.Reason)
+	return r
+}
+
+func TestGPURanksAreRight(t *testing.T) {
+	const code = `
+n = gpu.count()
+assert.true(all([r.ok and r.peers == n - 1 and r.engine_gbyte_s and r.kernel_gbyte_s for r in stress.links("1s")]))
+results = bench.all_reduce([16, 1008, "1MiB", 3000000, "512MiB"])
+assert.true(all([r.ok and r.ranks == n and len(r.points) == 5 for r in results]))
+stress.links("10ms", plant = True)
+bench.all_reduce(["1MiB"], plant = True)
+assert.true(bench.peer_copy(pairs = [(0, n - 1)])[0].ok)`
+	for _, count := range []int{2, 3, 4, 8} {
+		start(t, "", "-gpus", fmt.Sprint(count), "-c", code).wait(0, strings.Repeat("p", count))
+	}
+}
+
+func TestGPUABadRankIsNamed(t *testing.T) {
+	const sum = `bench.all_reduce(["64MiB"])`
+	start(t, "", "-gpus=8", "-wrong=5", "-c", sum).wait(1, "pppppfpp", "GPU 5 all_reduce.results")
+	start(t, "", "-gpus=4", "-wrong=1", "-c", `stress.links("1s")`).wait(1, "pfpp", "from GPU 1 to")
+	start(t, "", "-gpus=4", "-lose=2", "-c", sum).wait(1, "ppfp", "GPU 2 all_reduce.completed")
+	start(t, "", "-gpus=4", "-slow=3", "allreduce", "library=own", "min_size=256MiB", "max_size=256MiB", "min_bus_gbyte_s=300").wait(1, "pppf", "slow in 3 of its 3 pairs")
+}
+
+func TestGPUNCCLInANode(t *testing.T) {
+	const sum = `bench.all_reduce([16, "16MiB"], "nccl")`
+	start(t, "", "-gpus=4", "-c", sum).wait(0, "pppp")
+	start(t, "", "-gpus=3", "-wrong=2", "-c", sum).wait(1, "ppf", "GPU 2 all_reduce.results")
+	start(t, "", "-gpus=3", "-lose=1", "-c", sum).wait(3, "pep", "killed by signal 9")
+}
+
+// Each copy takes 0.1 ms, so a pause of 0.5 ms after it would be most of the time if it were counted.
+func TestGPUAStalledHostDoesNotSlowACopy(t *testing.T) {
+	rate := func(args ...string) float64 {
+		r := start(t, "", append(args, "-c", `r = bench.peer_copy(pairs = [(0, 1)])[0]; record("rate", r.gbyte_s); record("timing", r.timing_s)`)...).wait(0, "pn")
+		gbytes, _ := r.Records[0].Value.Number()
+		t.Log(r.Records[0].Value, "GB/s over", r.Records[1].Value, "s")
+		return gbytes
+	}
+	if plain, stalled := rate(), rate("-stall=500"); stalled < 0.9*plain {
+		t.Errorf("%.0f GB/s with a stalled host, and %.0f without", stalled, plain)
+	}
+}
+
+// network starts a process for each node. One of them gets more arguments.
+func network(t *testing.T, nodes, odd int, more ...string) (all []*process) {
+	dir := t.TempDir()
+	for rank := range nodes {
+		args := []string{"-gpus=1", "network", "rendezvous=" + dir, fmt.Sprint("rank=", rank), fmt.Sprint("nodes=", nodes), "max_size=16MiB", "rail_size=64MiB", "timeout=15s", "max_rail_below_pct=40", "check_host=no"}
+		if rank == odd {
+			args = append(more, args...)
+		}
+		all = append(all, start(t, fmt.Sprint("n", rank), args...))
+	}
+	return all
+}
+
+func TestGPUNetwork(t *testing.T) {
+	for _, nodes := range []int{2, 4} {
+		for _, p := range network(t, nodes, -1) {
+			r := p.wait(0, "p", "by Socket")
+			if !slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Name == "network.results" && c.Status == event.Pass }) {
+				t.Error("network.results did not pass")
+			}
+		}
+	}
+}
+
+func TestGPUNetworkNamesANode(t *testing.T) {
+	for flag, check := range map[string]string{"-wrong=0": "network.results", "-slow=0": "network.rate"} {
+		for rank, p := range network(t, 4, 2, flag) {
+			if rank == 2 {
+				p.wait(1, "p", "FAIL: node "+check)
+			} else {
+				p.wait(0, "p", "network.others", "n2: ")
+			}
+		}
+	}
+}
+
+func TestGPUNetworkOutlivesANode(t *testing.T) {
+	for rank, p := range network(t, 4, 1, "-lose=0") {
+		if rank == 1 {
+			p.wait(3, "p", "killed by signal 9")
+		} else {
+			p.wait(3, "p", "network.members", "n1: ")
+		}
+	}
+
+	// The whole of the first node dies, once NCCL has begun.
+	all := network(t, 3, -1)
+	dir := strings.TrimPrefix(all[0].cmd.Args[5], "rendezvous=")
+	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(10 * time.Millisecond) {
+		if ids, _ := filepath.Glob(dir + "/*/1/1/0/id"); ids != nil {
+			break
+		}
+	}
+	_ = all[0].cmd.Process.Kill()
+	_ = all[0].cmd.Wait()
+	for _, p := range all[1:] {
+		p.wait(3, "p", "n0: it gave no result of round 1")
+	}
+}

@@ -1,0 +1,127 @@
+package hardware
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"gpush/builtins/internal/bind"
+	"gpush/internal/network"
+	"gpush/internal/node"
+	"gpush/internal/workload"
+)
+
+// The workloads in which all the GPUs of a node, or of many nodes, work together.
+
+func linksDecl() bind.Decl {
+	return workloadDecl(bind.Decl{
+		Sig: `links(duration, *, method="both", plant=False, devices=all, background=False, optional=False, seed=None)`,
+		Doc: "Every GPU sends new data to every other, all at once, and every byte is verified. `method` is engine, kernel, or both in turns. " +
+			"Damage counts against the GPU that is an end of the most damaged links, or else the sender. If a GPU fails, the others go on without it. With one GPU it is a skip.",
+		Example: "for r in stress.links(\"2s\"):\n    print(r.gpu, \"sent\", r.gbyte_s, \"GB/s to\", r.peers)",
+	}, func(c *bind.Call, a *common) (work[workload.LinksResult], error) {
+		var l workload.Links
+		var method workload.Method
+		if err := a.unpack(c, bind.Positive(&a.Duration), bind.OneOf(&method, workload.ByEngine, workload.ByKernel, "both"), &l.Plant); err != nil {
+			return nil, err
+		}
+		if l.Methods = []workload.Method{method}; method == "both" {
+			l.Methods = []workload.Method{workload.ByEngine, workload.ByKernel}
+		}
+		return func(ctx context.Context) ([]node.Outcome[workload.LinksResult], error) {
+			return node.RunLinks(ctx, c.Node, a.Plan, a.gpus, l)
+		}, nil
+	})
+}
+
+func allReduceDecl() bind.Decl {
+	return workloadDecl(bind.Decl{
+		Sig: `all_reduce(sizes=None, library="own", *, pairs=None, plant=False, devices=all, background=False, optional=False, seed=None)`,
+		Doc: "Sums FP32 numbers over all `devices`, and verifies every element of every timed sum. The figures are nccl-tests', out of place, at 1 GiB by default. " +
+			"`library` is own, which needs only the driver and peer access, or nccl. After a wrong sum every pair runs by itself, to name the GPU. " +
+			"With `pairs` it runs those in turn, and gives a result for each end. With one GPU, or own without peer access, it is a skip.",
+		Example: "r = bench.all_reduce(sizes = [\"1MiB\", \"1GiB\"])[0]\nprint(r.bus_gbyte_s)\ntable(r.points)",
+	}, startAllReduce)
+}
+
+func startAllReduce(c *bind.Call, a *common) (work[workload.AllReduceResult], error) {
+	var spec workload.AllReduce
+	var library string
+	var pairs [][]node.Part
+	if err := a.unpack(c, sweepSizes(&spec.Sizes), bind.OneOf(&library, "own", "nccl"), gpuPairs(&pairs), &spec.Plant); err != nil {
+		return nil, err
+	}
+	groups := [][]*node.GPU{a.gpus}
+	if c.Given("pairs") {
+		groups = nil
+	}
+	for _, pair := range pairs {
+		if pair[0] == pair[1] {
+			return nil, fmt.Errorf("for pairs: got %v twice in a pair, want two GPUs", pair[0].GPU)
+		}
+		groups = append(groups, []*node.GPU{pair[0].GPU, pair[1].GPU})
+	}
+	return func(ctx context.Context) ([]node.Outcome[workload.AllReduceResult], error) {
+		outcomes, err := node.RunAllReduce(ctx, c.Node, a.Plan, groups, spec, library == "nccl")
+		for rest, i := outcomes, 0; i < len(groups) && err == nil; i++ {
+			link := commonLink(ctx, groups[i])
+			for range groups[i] {
+				rest[0].Figures.Link, rest = link, rest[1:]
+			}
+		}
+		return outcomes, err
+	}, nil
+}
+
+// commonLink names the path between the GPUs, if it is the same for all pairs that can be read.
+func commonLink(ctx context.Context, gpus []*node.GPU) *string {
+	var names []string
+	for i, g := range gpus {
+		for _, peer := range gpus[:i] {
+			if name, _ := g.Link(ctx, peer); name != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	if names = slices.Compact(names); len(names) != 1 {
+		return nil
+	}
+	return &names[0]
+}
+
+func networkDecl() bind.Decl {
+	return bind.Decl{
+		Sig: `network(rendezvous, sizes=None, *, rail_size="256MiB", rank=None, nodes=None, job=None, wait="5m", timeout="2m", max_below_pct=25, allow_sockets=False, devices=all)`,
+		Doc: "This node's part in a test of the network, which every node of a job calls at once. They meet in the shared directory `rendezvous`. " +
+			"NCCL sums `sizes` over all GPUs of all nodes, then `rail_size` within each node and over pairs of nodes on each rail, until the slow or corrupting adapters are named. " +
+			"`rank`, `nodes` and `job` come from Slurm, and `rank` also from an indexed Kubernetes Job. The nodes have `wait` to arrive, and a round has `timeout`. " +
+			"It records the checks `network.*`, and returns one result. docs/network.md explains it.",
+		Example: "if env(\"SLURM_STEP_ID\"):\n    print(bench.network(\"/shared/gpush\").bus_gbyte_s)",
+		Impl:    bind.Func(runNetwork),
+	}
+}
+
+func runNetwork(c *bind.Call) (network.Figures, error) {
+	o := network.Options{Place: network.Place{Rank: -1, Nodes: -1}}
+	var gpus []*node.GPU
+	var railSize []uint64
+	oneSize := bind.Checked(func(c *bind.Call, v starlark.Value) error { return sweepSizes(&railSize)(c, starlark.Tuple{v}) })
+	err := c.Unpack(&o.Rendezvous, sweepSizes(&o.Sizes), oneSize, &o.Rank, &o.Nodes, &o.Job, bind.Positive(&o.Wait),
+		bind.Between(&o.Timeout, time.Second, 24*time.Hour), bind.Between(&o.MaxBelowPct, 0, 100), &o.AllowSockets, &gpus)
+	if err != nil {
+		return network.Figures{}, err
+	}
+	if strings.TrimSpace(o.Rendezvous) == "" {
+		return network.Figures{}, errors.New("for rendezvous: want a directory that all nodes share")
+	}
+	if o.Place, err = network.Locate(o.Place, c.Node.LookupEnv); err != nil {
+		return network.Figures{}, err
+	}
+	o.Seed, o.RailSize = c.Node.NextSeed(), railSize[0]
+	return network.Run(c.Ctx, c.Node, node.Plan{Step: c.Decl().FullName(), Check: c.Decl().Name()}, gpus, o)
+}

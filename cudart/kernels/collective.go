@@ -1,0 +1,64 @@
+package kernels
+
+import (
+	"math"
+	"math/bits"
+
+	"gpush/cudart"
+)
+
+// More kernels of MemoryModule. The first two are MemWrite and MemVerify for a Summand pattern.
+const (
+	SumWrite   = "sum_write"
+	SumVerify  = "sum_verify"
+	AllReduce  = "all_reduce" // takes a Reduce
+	HoldStream = "hold"       // takes a Hold
+)
+
+// MaxSummands is the most ranks that a Summand pattern can have.
+const MaxSummands = 1<<16 - 1
+
+// Term is one rank's FP32 input to a sum over ranks.
+//
+// Each element is h(rank+1) − h(rank), for random whole numbers h, times a random
+// power of two that all ranks share. The numbers are small enough for every partial
+// sum to be exact, so the order of the additions does not matter. And the whole
+// sum is h(ranks) − h(0), which takes no longer to check for thousands of ranks than for two.
+func Term(seed uint64, rank, ranks int) Pattern {
+	return Pattern{Kind: Summand, Seed: seed, Arg: uint32(ranks<<16 | rank)}
+}
+
+// Sum is what the terms of all ranks add up to.
+func Sum(seed uint64, ranks int) Pattern { return Term(seed, ranks, ranks) }
+
+func (p Pattern) summand(offset uint64) uint64 {
+	ranks, first := uint64(p.Arg>>16), uint64(p.Arg&0xFFFF)
+	last := first + 1
+	if first >= ranks {
+		first, last = 0, ranks
+	}
+	key, mask := Mix(p.Seed+offset*golden), uint64(0xFFFFFF)>>bits.Len64(ranks-1)
+	from, to := Mix(key+first*golden), Mix(key+last*golden)
+	element := func(shift int) uint64 {
+		scale := math.Float32frombits(uint32(64+key>>shift%128) << 23)
+		return uint64(math.Float32bits(float32(int64(to>>shift&mask)-int64(from>>shift&mask))*scale)) << shift
+	}
+	return element(0) | element(32)
+}
+
+// MaxRanks is the most GPUs that AllReduce takes.
+const MaxRanks = 16
+
+// Reduce is the argument of AllReduce, which adds Count vectors of FP32 from each In and writes the sum to each Out.
+type Reduce struct {
+	In, Out [MaxRanks]cudart.Ptr
+	Count   uint64
+	Ranks   uint32
+	_       uint32
+}
+
+// Hold is the argument of HoldStream, whose one thread waits until the word at Flag has reached Until, or the time is up.
+type Hold struct {
+	Flag             cudart.Ptr
+	Until, LongestNS uint64
+}

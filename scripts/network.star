@@ -1,0 +1,17 @@
+"""Test the network between nodes through NCCL, and name the slow or corrupting node and its adapter.
+
+Start it on every node at once:
+
+    srun --nodes=32 --ntasks-per-node=1 --gpus-per-node=8 gpush network rendezvous=/shared/gpush
+
+It runs a verified all-reduce over all nodes, then within each node, and then
+between pairs of nodes on each rail. Each node writes its own report.
+"""
+
+load("@gpush//lib/network.star", "PARAMETERS", "network")
+
+r = network(**as_dict(params(**PARAMETERS)))
+if r.points:
+    table(r.points, title = fmt("NCCL {} over {} nodes, by {}", r.nccl_version, r.tested, ", ".join(r.transports) or "an unknown transport"))
+if r.rails:
+    table(r.rails, title = fmt("This node's rails, after {} rounds in all", r.rounds))
