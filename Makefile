@@ -54,7 +54,8 @@ check-kernels:
 	PTXAS=$(CUDA_NEWEST)/bin/ptxas cudart/kernels/check.sh
 
 bench: build
-	bench/run.sh bin/gpush
+	go build -o bin/ranks ./bench/ranks
+	bench/run.sh bin/gpush bin/ranks
 	go test ./builtins -run '^$$' -bench Launch
 
 # Plants defects in the kernels on a real GPU, and scores what gpush catches. bin/defects.log has a line for each.

@@ -1,8 +1,9 @@
 #!/bin/bash
-# run.sh GPUSH measures gpush on the first GPU, beside each peer that is on PATH:
-# gpu_burn, cuda_memtest, nvbandwidth, cuda-stream (BabelStream) and a python3 with PyTorch.
+# run.sh GPUSH RANKS measures gpush on the first GPU, beside each peer that is on PATH:
+# gpu_burn, cuda_memtest, nvbandwidth, cuda-stream (BabelStream) and a python3 with PyTorch and NumPy.
+# RANKS is bench/ranks, which presents the GPU as several.
 set -uo pipefail
-gpush=$(realpath "$1")
+gpush=$(realpath "$1") ranks=$(realpath "$2")
 here=$(realpath "$(dirname "$0")")
 export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}
 figures=()
@@ -23,6 +24,12 @@ note sim_s "$(seconds 1 env -u CUDA_VISIBLE_DEVICES "$gpush" --sim=h100x8 burnin
 note sim_week_s "$(seconds 1 env -u CUDA_VISIBLE_DEVICES "$gpush" --sim=h100x8 burnin duration=7d)"
 note three_second_burn_s "$(seconds 1 "$gpush" -c 'stress.burn("3s")')"
 
+# sum RANKS LIBRARY BYTES FIELD prints a figure of the all-reduce.
+sum() { "$ranks" -gpus "$1" -c "print(min([r.$4 for r in bench.all_reduce([$3], '$2')]))" 2>/dev/null | grep -E '^[0-9.]+$'; }
+for count in 2 4 8; do
+	note "own_all_reduce_$count" "$(sum $count own $((1 << 30)) algorithm_gbyte_s)"
+done
+
 if have cuda_memtest; then
 	note cuda_memtest_s "$(cuda_memtest --disable_all --enable_test 1 --num_passes 1 | sed -n 's/.*Test1 finished in \([0-9.]*\) .*/\1/p')"
 fi
@@ -40,6 +47,11 @@ if have gpu_burn; then
 fi
 if python3 -c 'import importlib.util as u; assert u.find_spec("torch")' 2>/dev/null && have python3; then
 	mapfile -t -O ${#figures[@]} figures < <(python3 "$here/torch_gemm.py" 3)
+	mapfile -t -O ${#figures[@]} figures < <(python3 "$here/numpy_dgemm.py")
+	for count in 2 4; do
+		note "nccl_all_reduce_$count" "$(sum $count nccl $((1 << 28)) bus_gbyte_s)"
+		mapfile -t -O ${#figures[@]} figures < <(python3 "$here/torch_allreduce.py" $count $((1 << 28)) | grep ^torch_)
+	done
 fi
 
 # Without the driver's cache of compiled PTX, the start is a first start.

@@ -6,7 +6,8 @@ The targets are for an H100. A missed one is a warning: it says nothing of the h
 PRECISIONS = ["fp8", "bf16", "fp16", "tf32", "fp32", "fp64"]
 OUTSIDE = ["startup_s", "sim_s", "sim_week_s", "three_second_burn_s", "cuda_memtest_s", "babelstream_copy", "gpu_burn_tflops"]
 OUTSIDE += [fmt("nvbandwidth_{}_{}", way, by) for way in ["host_to_device", "device_to_host"] for by in ["ce", "sm"]]
-OUTSIDE += ["torch_" + precision for precision in PRECISIONS]
+OUTSIDE += ["torch_" + precision for precision in PRECISIONS] + ["openblas_gflops"]
+OUTSIDE += [fmt("{}_all_reduce_{}", who, ranks) for who in ["own", "nccl", "torch"] for ranks in [2, 4, 8]]
 
 p = params(**{name: (None, "measured by run.sh", "float") for name in OUTSIDE})
 rows = []
@@ -88,6 +89,18 @@ row("  their power", "W", combined.power_w, "the limit", combined.power_limit_w,
 for dtype, peak, share in [("f32", d.peak().fp32_tflops, 0.97), ("f64", d.peak().fp64_tflops, 0.9)]:
     r = kernel.unrolled(dtype = dtype).run(device = d)
     row("unrolled FMA " + dtype, "TFLOP/s", r.tflops if r.verified else None, "the limit", peak, at_least = share)
+
+# With all ranks on one card, each byte of each rank is read once and written once.
+for ranks in [2, 4, 8]:
+    rate = getattr(p, fmt("own_all_reduce_{}", ranks))
+    row(fmt("own all-reduce, {} ranks", ranks), "GB/s", rate and 2 * ranks * rate, "the limit", memory.peak_gbyte_s, at_least = 0.8)
+for ranks in [2, 4]:
+    ours, theirs = [getattr(p, fmt("{}_all_reduce_{}", who, ranks)) for who in ["nccl", "torch"]]
+    row(fmt("NCCL all-reduce, {} ranks", ranks), "GB/s", ours, "PyTorch", theirs, at_least = 0.95)
+
+cpu = stress.cpu("5s")[0]
+row("CPU load, " + cpu.instructions, "GFLOP/s", cpu.gflops, "OpenBLAS DGEMM", p.openblas_gflops, at_least = 0.9)
+row("  its walk of memory", "GB/s", cpu.memory_gbyte_s)
 
 row("gpush -c 'print(1)'", "ms", p.startup_s and 1000 * p.startup_s, at_most = 25)
 row("simulated burn-in", "s", p.sim_s, at_most = 5)

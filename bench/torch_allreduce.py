@@ -11,7 +11,7 @@ import tempfile
 import torch
 import torch.distributed as dist
 
-ROUNDS = 12
+ROUNDS = 6  # as in gpush: one to warm up, and the median of five
 
 
 def rank_main(rank, ranks, size, store):

@@ -67,12 +67,12 @@ func (p *process) wait(status int, verdicts string, words ...string) *report.Rep
 func TestGPURanksAreRight(t *testing.T) {
 	const code = `
 n = gpu.count()
-assert.true(all([r.ok and r.peers == n - 1 and r.engine_gbyte_s and r.kernel_gbyte_s for r in stress.links("1s")]))
+check("links", all([r.ok and r.peers == n - 1 and r.engine_gbyte_s and r.kernel_gbyte_s for r in stress.links("1s")]))
 results = bench.all_reduce([16, 1008, "1MiB", 3000000, "512MiB"])
-assert.true(all([r.ok and r.ranks == n and len(r.points) == 5 for r in results]))
+check("sums", all([r.ok and r.ranks == n and len(r.points) == 5 for r in results]))
 stress.links("10ms", plant = True)
 bench.all_reduce(["1MiB"], plant = True)
-assert.true(bench.peer_copy(pairs = [(0, n - 1)])[0].ok)`
+check("peers", bench.peer_copy(pairs = [(0, n - 1)])[0].ok)`
 	for _, count := range []int{2, 3, 4, 8} {
 		start(t, "", "-gpus", fmt.Sprint(count), "-c", code).wait(0, strings.Repeat("p", count))
 	}

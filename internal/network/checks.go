@@ -53,6 +53,9 @@ func rounded(x float64) event.Value { return event.Float(math.Round(x*100) / 100
 // judge records this node's checks. It fails only for what has been traced to this node, or cannot be traced at all.
 func (l *local) judge(s *survey, err error, aborted bool) Figures {
 	f := Figures{Job: l.Job, Rank: l.Rank, Nodes: l.Nodes, Rounds: s.rounds, Transports: l.transports, NCCLVersion: l.whole.NCCLVersion, Points: l.whole.Points, Findings: s.findings}
+	if s.rounds > 0 {
+		l.judgeTransport() // first, since it may be why the rest went wrong
+	}
 	var own, missing, others []Finding
 	for _, found := range s.findings {
 		switch _, in := s.members[found.Rank]; {
@@ -82,7 +85,6 @@ func (l *local) judge(s *survey, err error, aborted bool) Figures {
 			l.record(event.Check{Name: "network.members", Status: event.Pass, Value: event.Count(uint64(l.Nodes)), Limit: event.Count(uint64(l.Nodes)), Unit: "nodes"})
 		}
 		f.Rails = l.judgeRails(s, own)
-		l.judgeTransport()
 	}
 	return f
 }
@@ -129,6 +131,7 @@ func (f Finding) check(part event.PartID) event.Check {
 	switch f.Trouble {
 	case Wrong:
 		c.Name, c.Action = "network.results", "run gpush burnin on this node, since its GPU may be the cause; else replace the adapter"
+	case Faulty:
 	case Slow:
 		c.Name, c.Value, c.Limit, c.Unit = "network.rate", rounded(f.rate), rounded(f.floor), "GB/s"
 	case Hung:
@@ -138,8 +141,8 @@ func (f Finding) check(part event.PartID) event.Check {
 	default:
 		c.Status, c.Action = event.Error, "mend what it says, and test again; NCCL's logs are in the rendezvous directory"
 	}
-	if f.Certainty == Passing {
-		c.Status, c.Action = event.Warn, "look at the switches between the two nodes, and for other traffic"
+	if f.Certainty.doubtful() {
+		c.Status, c.Action = event.Warn, "unless it is meant, look at the switches between the two nodes, and for other traffic"
 	}
 	return c
 }
@@ -160,18 +163,17 @@ func (l *local) judgeWhole(s *survey, f *Figures, sound bool) {
 	c := event.Check{Name: "network.results", Status: event.Pass, Value: event.Count(0), Limit: event.Count(0), Unit: event.WrongValues}
 	wrong := slices.IndexFunc(s.whole, func(t trial) bool { return t.Wrong > 0 })
 	switch {
-	case wrong >= 0 && !explained(Wrong):
+	case wrong >= 0 && !explained(Wrong, Faulty):
 		c.Status, c.Value = event.Fail, event.Count(s.whole[wrong].Wrong)
 		c.Detail = fmt.Sprintf("over all %d nodes, %s; no later round was wrong, so any of them may be the cause", len(s.whole[wrong].Ranks), s.whole[wrong].Where)
 		c.Action = "test again with more sizes, on each half of the nodes, and run gpush burnin on each node"
-	case last.Error != "" && !explained(Hung, Broken):
+	case last.Error != "" && !explained(Hung, Broken, Faulty):
 		c = event.Check{Name: "network.completed", Status: event.Error, Detail: fmt.Sprintf("over all %d nodes, %s; no later round says whose fault that is", f.Tested, last.Error),
 			Action: "raise timeout if the job is large or the network slow; NCCL's logs are in the rendezvous directory"}
 	case !sound:
 		return
 	case last.trouble(0) == "":
 		c.Detail = fmt.Sprintf("every sum over %d nodes was right", f.Tested)
-		l.ranks.Verified(l.gpus)
 	default:
 		c.Detail = "its sums with sound nodes were right"
 	}
@@ -218,6 +220,8 @@ func (l *local) judgeTransport() {
 	case slices.Contains(l.transports, "Socket"):
 		c.Status, c.Detail = event.Error, "NCCL fell back to sockets, so this node's InfiniBand was not tested"
 		c.Action = "install libibverbs, give the job /dev/infiniband and unlimited locked memory, and unset NCCL_IB_DISABLE; or set allow_sockets=yes"
+	case l.transports == nil && l.whole.BusGByteS == nil:
+		c.Status, c.Detail = event.Skip, "NCCL did not get as far as to choose one"
 	case l.transports == nil:
 		c.Status, c.Detail = event.Error, "NCCL's log does not say which transport it chose, so this node's InfiniBand may not have been tested"
 		c.Action = "use a rendezvous directory with no % in its path; or set allow_sockets=yes"

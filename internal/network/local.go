@@ -78,6 +78,7 @@ func (l *local) introduce(ctx context.Context) {
 		l.self.Problem = "it has no GPU that is free and works"
 		return
 	}
+	l.self.Model = l.gpus[0].Name
 	var attached []attachment
 	for _, g := range l.gpus {
 		attached = append(attached, attachment{g.Index, g.PCI})
@@ -185,10 +186,12 @@ func (l *local) exchange(ctx context.Context, ranks []int, groups []Group) (map[
 		if g := groups[r.Group]; g.Ranks[0] == l.Rank {
 			var note invitation
 			var err error
-			if note.ID, err = l.ranks.NewID(running, l.seats(g.Rail)[0]); err != nil {
-				note.Error, results[i].Own = l.self.Host+": "+err.Error(), true
+			at := l.seats(g.Rail)[0]
+			if note.ID, err = l.ranks.NewID(running, at); err != nil {
+				results[i].Own, results[i].Error = ownTrouble(at.GPU, err)
+				note.Error = l.self.Host + " could not begin"
 			}
-			results[i].Error = errorText(post(l.meeting, l.round, r.Group, note))
+			results[i].Error = cmp.Or(results[i].Error, errorText(post(l.meeting, l.round, r.Group, note)))
 		}
 	})
 	notes := make([]invitation, len(results))
@@ -208,6 +211,15 @@ func (l *local) exchange(ctx context.Context, ranks []int, groups []Group) (map[
 		return nil, context.Cause(ctx)
 	}
 	return l.meeting.share(ctx, l.round, began, ranks, results)
+}
+
+// ownTrouble words an error that is known to be this node's.
+func ownTrouble(g *node.GPU, err error) (Trouble, string) {
+	text := fmt.Sprintf("on %v, %v", g, err)
+	if errors.Is(err, worker.ErrHung) || workload.Classify(err).Blame == workload.Hardware {
+		return Faulty, text
+	}
+	return Broken, text
 }
 
 func errorText(err error) string {
@@ -234,22 +246,22 @@ func (l *local) sum(ctx context.Context, g Group, id cudart.CommID, r *Result) {
 		}
 	}
 	outcomes := l.ranks.Sum(ctx, seats, spec, l.Timeout)
-	if len(g.Ranks) > 1 {
-		l.noteTransports(seats)
-	}
+	l.noteTransports(seats)
 	var t trial
 	for _, o := range outcomes {
 		own, err := o.Failure()
 		seen := Result{Wrong: o.Wrong, Hung: errors.Is(err, worker.ErrHung) || errors.Is(err, errTimeUp)}
 		switch {
 		case own:
-			r.Own, t.Error = true, fmt.Sprintf("on %v, %v", o.GPU, err)
+			r.Own, t.Error = ownTrouble(o.GPU, err)
 		case seen.Hung:
 			seen.Error = "the all-reduce did not end within " + units.FormatDuration(l.Timeout)
 		case err != nil && !o.Stopped():
 			seen.Error = err.Error()
 		case err == nil && o.Figures.BusGByteS != nil:
-			seen.BusGByteS = *o.Figures.BusGByteS
+			if seen.BusGByteS = *o.Figures.BusGByteS; o.Wrong == 0 {
+				l.ranks.Verified(o.GPU)
+			}
 		}
 		if o.Wrong > 0 {
 			seen.Where = fmt.Sprintf("%s, seen on %s %v", o.Where(), l.self.Host, o.GPU)

@@ -20,6 +20,7 @@ type Member struct {
 	Rank  int
 	Host  string
 	GPUs  int
+	Model string // of its first GPU
 	Rails []Rail
 	// Problem says why it cannot take part, if so.
 	Problem string `json:",omitempty"`
@@ -57,7 +58,7 @@ type Result struct {
 	BusGByteS float64 `json:",omitempty"`
 	Wrong     uint64  `json:",omitempty"`
 	Hung      bool    `json:",omitempty"`
-	Own       bool    `json:",omitempty"` // the cause of the error is known to be on this node
+	Own       Trouble `json:",omitempty"` // Faulty or Broken, if the cause of the error is known to be on this node
 	Error     string  `json:",omitempty"`
 	Where     string  `json:",omitempty"` // of the first wrong value
 }

@@ -14,6 +14,7 @@ const (
 	Wrong  Trouble = "wrong"  // a sum was wrong
 	Hung   Trouble = "hung"   // the all-reduce did not end in time
 	Broken Trouble = "broken" // it ended with an error
+	Faulty Trouble = "faulty" // one of the node's GPUs has failed by itself
 	Slow   Trouble = "slow"
 	Absent Trouble = "absent" // the node did not arrive, or cannot take part
 	Silent Trouble = "silent" // it arrived, and then stopped answering

@@ -15,7 +15,11 @@ const (
 	Named     Certainty = "named"
 	EitherEnd Certainty = "either_end" // of a bad pair, with no third node to tell them apart
 	Passing   Certainty = "passing"    // the pair did badly once, and each of the two did well with others
+	AllAlike  Certainty = "all_alike"  // every pair on the rail is slow, and so are its ports
 )
+
+// doubtful reports whether a finding is worth no more than a warning.
+func (c Certainty) doubtful() bool { return c == Passing || c == AllAlike }
 
 // A Finding is about one node, or one of its adapters.
 type Finding struct {
@@ -81,8 +85,8 @@ func (s *survey) round(groups []Group) ([]trial, error) {
 			s.leaveOut(rank, Silent, fmt.Sprintf("it gave no result of round %d in time: it has died or hangs", s.rounds))
 		}
 		for _, r := range own {
-			if trials[r.Group].add(r); r.Own {
-				s.leaveOut(rank, Broken, r.Error)
+			if trials[r.Group].add(r); r.Own != "" {
+				s.leaveOut(rank, r.Own, r.Error)
 			}
 		}
 	}
@@ -121,13 +125,18 @@ func (s *survey) withinNodes() error {
 		return nil
 	}
 	trials, err := s.round(groups)
-	floors := map[int]float64{} // by the number of GPUs
+	kind := func(t trial) string { return fmt.Sprint(s.members[t.Ranks[0]].GPUs, s.members[t.Ranks[0]].Model) }
+	like := map[string][]trial{}
+	for _, t := range trials {
+		like[kind(t)] = append(like[kind(t)], t)
+	}
+	floors := map[string]float64{}
+	for kind, trials := range like {
+		floors[kind] = s.floor(trials)
+	}
 	for _, t := range trials {
 		m, in := s.members[t.Ranks[0]]
-		if _, known := floors[m.GPUs]; !known {
-			floors[m.GPUs] = s.floor(slices.DeleteFunc(slices.Clone(trials), func(o trial) bool { return s.members[o.Ranks[0]].GPUs != m.GPUs }))
-		}
-		if floor := floors[m.GPUs]; in && t.trouble(floor) != "" {
+		if floor := floors[kind(t)]; in && t.trouble(floor) != "" {
 			s.findings = append(s.findings, Finding{Host: m.Host, Rank: m.Rank, Trouble: t.trouble(floor), Certainty: Named,
 				Detail: "among its own GPUs, " + t.describe(floor), rail: allGPUs, rate: t.BusGByteS, floor: floor})
 		}
@@ -168,27 +177,36 @@ func (s *survey) searchRails() error {
 			}
 		}
 		if groups == nil {
-			s.name(searches, hosts)
+			s.name(searches, hosts, true)
 			return nil
 		}
 		trials, err := s.round(groups)
 		if s.pairs = append(s.pairs, trials...); err != nil {
-			s.name(s.searches(), hosts)
+			s.name(s.searches(), hosts, false)
 			return err
 		}
 	}
 }
 
-func (s *survey) name(searches map[int]search, hosts map[int]string) {
+// name turns the searches into findings. One that was cut short has not cleared its sound nodes yet, so it gives only what is sure.
+func (s *survey) name(searches map[int]search, hosts map[int]string, finished bool) {
 	floor := s.floor(s.pairs)
 	for _, rail := range slices.Sorted(maps.Keys(searches)) {
 		for _, found := range searches[rail].conclude(floor) {
 			m, t := s.members[found.rank], found.trial
+			own := m.Rails[slices.IndexFunc(m.Rails, func(r Rail) bool { return r.Number == rail })]
+			// A rail may be slower than the others by design. Whether its port's rate is right is another check's to say.
+			byDesign := t.trouble(floor) == Slow && len(searches[rail].cleared) == 0 && slices.ContainsFunc(m.Rails, func(r Rail) bool { return r.GbitS > own.GbitS })
+			if byDesign {
+				found.certainty = AllAlike
+			}
+			if !finished && found.certainty != Named && t.Wrong == 0 {
+				continue
+			}
 			detail := fmt.Sprintf("on rail %d with %s, %s", rail, hosts[t.partner(m.Rank)], t.describe(floor))
 			detail += map[Certainty]string{Named: "; it did badly with other nodes too", EitherEnd: "; no other pair shows which of the two is the cause",
-				Passing: "; each of the two did well with another node"}[found.certainty]
-			adapter := m.Rails[slices.IndexFunc(m.Rails, func(r Rail) bool { return r.Number == rail })].Adapter
-			s.findings = append(s.findings, Finding{m.Host, m.Rank, adapter, t.trouble(floor), found.certainty, detail, rail, t.BusGByteS, floor})
+				Passing: "; each of the two did well with another node", AllAlike: "; so it is on all nodes, and its port is slower than the others"}[found.certainty]
+			s.findings = append(s.findings, Finding{m.Host, m.Rank, own.Adapter, t.trouble(floor), found.certainty, detail, rail, t.BusGByteS, floor})
 		}
 	}
 }

@@ -70,12 +70,8 @@ func (n *Node) WithRanks(ctx context.Context, p Plan, gpus []*GPU, f func(Ranks)
 	f(Ranks{s})
 }
 
-// Verified notes that the GPUs' sums were right.
-func (r Ranks) Verified(gpus []*GPU) {
-	for _, g := range gpus {
-		r.s.noteVerified(g)
-	}
-}
+// Verified notes that a GPU's sums were right.
+func (r Ranks) Verified(g *GPU) { r.s.noteVerified(g) }
 
 // NewID makes the meeting point of a communicator, in the process of one of its ranks.
 func (r Ranks) NewID(ctx context.Context, at Seat) (cudart.CommID, error) {

@@ -57,7 +57,7 @@ const (
 	// productsPerSeed takes some tens of milliseconds, beside which making the operands does not count.
 	productsPerSeed = 2000
 	// walkShare is the part of the time that goes to memory: one in so many.
-	walkShare = 10
+	walkShare = 16
 )
 
 // Spin runs at the lowest priority, so that the workers that feed the GPUs are not kept waiting.

@@ -61,7 +61,7 @@ def _judge_rates(p, r):
         return  # a check says why
     if p.min_bus_gbyte_s != None:
         # A slow node that has been named explains the miss, and has its own failure.
-        explained = any([f.trouble == "slow" and f.certainty != "passing" for f in r.findings])
+        explained = any([f.trouble == "slow" and f.certainty in ("named", "either_end") for f in r.findings])
         action = "mend the slow nodes that are named, and test again" if explained else "no node stands out: look at the switches, their links and their routing"
         check.at_least("network.bus_rate", round(r.bus_gbyte_s, 2), p.min_bus_gbyte_s, warn = explained, action = action, **about)
     elif rails and p.max_size >= 256 * MiB and not r.findings:

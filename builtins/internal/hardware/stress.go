@@ -58,7 +58,7 @@ func stressModule() bind.Module {
 			linksDecl(),
 			workloadDecl(bind.Decl{
 				Sig:     "cpu(duration, cores=all, *, memory=0.25, plant=False, background=False)",
-				Doc:     "Verified vector FMA on the host, at the lowest priority. For a tenth of the time each core walks its part of a share `memory` of the host's spare memory, with checked patterns. `cores` is a count or a list of ids. The list has one result, whose `gpu` is None; each socket gets its own check, as the part `cpu0`, `cpu1`...",
+				Doc:     "Verified vector FMA on the host, at the lowest priority. For a sixteenth of the time each core walks its part of a share `memory` of the host's spare memory, with checked patterns. `cores` is a count or a list of ids. The list has one result, whose `gpu` is None; each socket gets its own check, as the part `cpu0`, `cpu1`...",
 				Example: "print(stress.cpu(\"1s\", cores = 2)[0].gflops)",
 			}, startCPU),
 		},
