@@ -30,7 +30,7 @@ test-race:
 # The property test at length: random nodes with random faults.
 NODES ?= 1000
 test-nodes:
-	go test ./internal/run -run TestRandomNodes -timeout 2h -rapid.checks $(NODES) -v
+	go test ./internal/run -run 'TestRandomNodes|TestRandomLinkFaults' -timeout 2h -rapid.checks $(NODES) -v
 
 # The released Go names, recipes and reports, against this tree.
 test-released:

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Has a real API server admit the Job, builds the image from the tarball in dist/, and runs the
-# Job's command in it on the simulator. No kubelet, scheduler or NVIDIA runtime takes part.
+# Has a real API server admit the Jobs, builds the image from the tarball in dist/, and runs the
+# Jobs' commands in it on the simulator. No kubelet, scheduler or NVIDIA runtime takes part.
 # shellcheck source=deploy/test/lib.sh
 source "$(dirname "$0")/lib.sh"
 root=$PWD
@@ -32,6 +32,11 @@ contains "a misspelt field would be refused" "$output" "unknown field"
 run create <(sed 's/Escalation: false/Escalation: true/' job.yaml)
 contains "so would a privilege" "$output" PodSecurity
 
+sed s/NODE_COUNT/2/ share/gpush/kubernetes/network-job.yaml >network-job.yaml
+create network-job.yaml >network-job.json || die "the API server refuses the network's Job"
+equal "the network's Job is valid, and has a pod for each node" "$(jq -r '.spec | "\(.completionMode) \(.parallelism)"' network-job.json)" "Indexed 2"
+equal "its pods have the label that names the job" "$(jq '.metadata.uid == .spec.template.metadata.labels["batch.kubernetes.io/controller-uid"]' network-job.json)" true
+
 # The base image is glibc 2.28 and nothing else.
 buildah() { command buildah --root "$work/images" --runroot "$work/run" --storage-driver vfs "$@"; }
 export BUILDAH_ISOLATION=chroot
@@ -50,3 +55,14 @@ echo "$output" >container.log
 equal "the Job's command passes in the image" "$status" 0
 equal "its report names the node" "$(jq -r '.host.name + "=" + .verdict' reports/*.json)" gpu-07=pass
 equal "it did not run as root" "$(stat -c %u reports/*.json)" 65532
+
+# The kubelet would set these variables, and put the Job's uid in the arguments.
+mapfile -t args < <(jq -r '.metadata.uid as $uid | .spec.template.spec.containers[0].args[] | sub("\\$\\(JOB_UID\\)"; $uid)' network-job.json)
+pods=()
+for index in 0 1; do
+	buildah run --env JOB_COMPLETION_INDEX=$index --env GPUSH_HOSTNAME=pair-$index --volume "$work/reports:/reports" \
+		"$(buildah from --pull-never gpush)" -- "${entrypoint[@]}" --sim "${args[@]}" >"pod$index.log" 2>&1 &
+	pods+=($!)
+done
+wait "${pods[@]}" || true
+equal "the network's pods meet and pass" "$(jq -r '.host.name + "=" + .verdict' reports/pair-*.json | xargs)" "pair-0=pass pair-1=pass"

@@ -72,7 +72,7 @@ eventually are idle 'c1,n[1-4]'
 reports="$work/it's 100%j \$(reports)"
 burn() {
 	local id
-	id=$(sbatch --parsable --wait --nodelist='n[1-4]' --gpus-per-node=8 --output=job.log "$deploy/burnin.sbatch" "$reports" "$@") && status=0 || status=$?
+	id=$(sbatch --parsable --wait --nodelist='n[1-4]' --gpus-per-node=8 --output=job.log "$deploy/${job:-burnin}.sbatch" "$reports" "$@") && status=0 || status=$?
 	dir=$reports/$id output=$(<job.log)
 }
 burn duration=1m
@@ -93,6 +93,27 @@ echo absent >faults/n3
 burn duration=1m
 equal "a node without a report is no pass" "$status" 3
 contains "that node is named" "$output" "n3 left no report"
+
+# The network job. Its simulated nodes meet in the directory, as real ones do.
+rm faults/n3
+job=network burn
+equal "a sound network passes" "$status" 0
+contains "compare shows the job" "$(tr -s ' ' <<<"$output")" ".0 4 of 4 IB"
+
+echo --fault=ib-corrupt:hca=5 >faults/n3
+echo --fault=ib-slow:hca=2 >faults/n1
+job=network burn
+equal "the job fails with two bad adapters" "$status" 1
+run "$program" compare "$dir" -o fleet.json
+equal "and names those alone" "$(jq -c '.networks[].failed' fleet.json)" '["n1 mlx5_2","n3 mlx5_5"]'
+
+rm faults/n3
+echo absent >faults/n1
+job=network burn wait=10s
+equal "a node that never arrives is no pass" "$status" 3
+contains "the others name it" "$output" "n1: it did not arrive within 10s"
+equal "and test each other" "$(jq -r '.checks[] | select(.name == "network.results") | .status' "$dir"/*.json | xargs)" "pass pass pass"
+rm faults/n1
 
 # The health check, run by slurmd.
 echo --fault=remap-failed:gpu=5 >faults/n3

@@ -29,6 +29,7 @@ type Fleet struct {
 	Odd         []Odd     `json:"odd_versions"`
 	Changes     []Change  `json:"changes"`
 	Groups      []Group   `json:"groups"`
+	Networks    []Network `json:"networks"`
 }
 
 // A Node is a host as its latest run found it.
@@ -103,6 +104,7 @@ func compareRuns(runs []*run, problems []string) *Fleet {
 	f.NotRetested = notRetested(runs, latest)
 	f.Groups, f.Outliers = outliers(past.measured(present))
 	f.Odd, f.Changes = oddVersions(present), past.changes(present)
+	f.Networks = networks(runs)
 	f.judge()
 	return f
 }

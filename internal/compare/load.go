@@ -28,6 +28,7 @@ type run struct {
 	checks    int
 	modified  time.Time
 	gpus      []*gpu
+	network   *Network
 	retests
 }
 
@@ -136,6 +137,7 @@ func digest(path string, r *report.Report) *run {
 	for _, g := range d.gpus {
 		slices.SortFunc(g.figures, func(a, b figure) int { return a.id.Value().compare(b.id.Value()) })
 	}
+	d.network = networkOf(d.Host, r)
 	d.noteTests(r)
 	return d
 }

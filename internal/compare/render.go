@@ -84,7 +84,7 @@ func (f *Fleet) findings() []table {
 			failures.add(x.cells(x.Check, x.Found, x.Action)...)
 		}
 	}
-	return slices.DeleteFunc([]table{changes, odd, problems, slow, earlier, failures}, func(t table) bool { return t.Rows == nil })
+	return slices.DeleteFunc([]table{changes, odd, networkTable(f.Networks), problems, slow, earlier, failures}, func(t table) bool { return t.Rows == nil })
 }
 
 // worstOf names the figure that stands for n: a slow GPU is slow in most of them.

@@ -120,7 +120,12 @@ func faultTable() []faultCase {
 		fails("fabric-degraded:gpu=1,at=5m", "fabric.health", "degraded bandwidth"),
 		fails("hw-slowdown:gpu=1", "throttle.hw_slowdown", "power supplies"),
 		fails("leaky:gpu=1,factor=0.8", "burn.like_gpus"),
-		fails("nvlink-hot:gpu=1", "peer_copy.results", "damaged in a copy"),
+		fails("nvlink-hot:gpu=1", "links.results", "damaged in a copy", "an end of 2 pairs"),
+		fails("peer-corrupt:gpu=1,at=9m,times=1", "links.results", "from GPU 1 to GPU 2"),
+		fails("hang:gpu=1,at=545s", "links.completed", "hangs"),
+		passes("no-nccl", "all_reduce.completed", event.Skip, "NCCL was not found"),
+		passes("ib-slow ib-corrupt ib-stall no-verbs", "all_reduce.nccl_rate", event.Pass), // which only the network recipe meets
+		hostFails("ram-wrong:core=12", "cpu.results", "cpu1"),
 		fails("nvlink-recovery:gpu=1,at=5m", "nvlink.errors", "1 recoveries"),
 		fails("nvlink-slow:gpu=1,factor=0.78", "peer_copy.rate", "over NV18"),
 		fails("remapped-rows:gpu=1", "remap.count", "return the card"),

@@ -59,7 +59,7 @@ func usualRate(trials []trial) float64 {
 // A search finds the bad nodes of one rail, from trials of pairs.
 //
 // A pair that does well clears both of its nodes. Any other node is a suspect, and is paired with cleared nodes until it is
-// cleared itself or has done badly with two of them. That takes three rounds when most nodes are sound. When few are, the
+// cleared itself or has done badly with two of them. That takes at most three rounds when most nodes are sound. When few are, the
 // suspects that are left over pair with each other, and the cleared ones can double in each round.
 type search struct {
 	ranks   []int
@@ -117,7 +117,10 @@ func (s search) next(round int) (pairs [][]int) {
 		}
 	}
 	// Those that have not had a sound partner come first, since each that is cleared is one more such partner.
-	slices.SortStableFunc(suspects, func(a, b int) int { return len(s.againstCleared(a)) - len(s.againstCleared(b)) })
+	// Then come those that have been tried least, so that the odd one out is not always the same.
+	slices.SortStableFunc(suspects, func(a, b int) int {
+		return cmp.Or(len(s.againstCleared(a))-len(s.againstCleared(b)), len(s.bad[a])-len(s.bad[b]))
+	})
 	// take removes the new partner that is nearest in rank, and so likeliest to be on the same switch.
 	take := func(rank int, from *[]int) bool {
 		best := -1

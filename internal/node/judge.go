@@ -144,16 +144,11 @@ func (s *step) wrongValues(name string, r *Result, b workload.Beat) event.Check 
 
 // rerunCommand is the shell's command that makes a script's call on the GPUs of a result.
 func rerunCommand(r *Result, call string) string {
-	gpus := fmt.Sprint(r.GPU.Index)
-	if r.Peer != nil && r.Peer != r.GPU {
-		gpus += fmt.Sprint(",", r.Peer.Index)
+	var gpus []string
+	for _, g := range gpusOf(partsOf(asParts(r.among), r.group)) {
+		gpus = append(gpus, fmt.Sprint(g.Index))
 	}
-	for _, g := range r.among {
-		if g != r.GPU {
-			gpus += fmt.Sprint(",", g.Index)
-		}
-	}
-	return fmt.Sprintf("gpush --gpus %s -c '%s'", gpus, strings.ReplaceAll(call, "'", `'\''`))
+	return fmt.Sprintf("gpush --gpus %s -c '%s'", strings.Join(gpus, ","), strings.ReplaceAll(call, "'", `'\''`))
 }
 
 func (s *step) planted(r *Result, found bool) event.Check {

@@ -103,7 +103,7 @@ func TestNVLinkPlatforms(t *testing.T) {
 		"a bit error rate that is too high": {"b200x2", eachGPU(func(i int, _ *telemetry.Identity, s *snapshot.State) {
 			s.Health.NVLinks[3].EffectiveBER = new(float64(i) * 1e-6)
 		}), "health", "fail gpu1 nvlink.ber", "link 3"},
-		"two GPUs cannot tell whose end is slow": {"h100x2 nvlink-slow", nil, brief, bothFail("peer_copy.rate"), "which end"},
+		"two GPUs cannot tell whose end is slow": {"h100x2 nvlink-slow", nil, brief, bothFail("peer_copy.rate") + "; warn all_reduce.rate", "which end"},
 		"CRC errors go by rate":                  {"h100x2 nvlink-errors", nil, brief + " max_nvlink_retries_per_s=1e6", "warn gpu0 nvlink.errors", "link 0"},
 	})
 }

@@ -102,6 +102,9 @@ type transfer struct {
 
 // run makes the transfers at once, and adds them to m as one batch.
 func (l *linkRun) run(m *meter, transfers ...transfer) float64 {
+	if l.err() != nil {
+		return 0 // the other end may have no buffer, and this one must not take the blame for that
+	}
 	took, bytes := make([]time.Duration, len(transfers)), 0.0
 	// A goroutine each, since a copy of pageable memory holds its caller up.
 	clock.Each(l.session.runtime.Clock, transfers, func(i int, t transfer) {
@@ -145,6 +148,9 @@ func (l *linkRun) arrived(v *verifier, r region, p kernels.Pattern, link string)
 // latency is the time of the smallest access to far, which holds p: a copy by
 // the engine, or a kernel's read.
 func (l *linkRun) latency(v *verifier, near cudart.Ptr, far region, p kernels.Pattern, link string) *float64 {
+	if l.err() != nil {
+		return nil
+	}
 	if l.Method == ByEngine {
 		size := min(far.size, 256*kernels.VectorBytes)
 		took := v.timed(func() {

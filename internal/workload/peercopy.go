@@ -46,7 +46,9 @@ func (spec PeerCopy) Run(s *Session, r *PeerCopyResult) error {
 	l.holdStreams()
 	wanted := timings
 	if spec.Sizes == nil && r.Path != "self" {
-		wanted = l.lengthen()
+		if wanted = l.lengthen(); l.err() != nil {
+			return l.err()
+		}
 	}
 	out, in := here.allocRegion(l.bufferSize()), here.allocRegion(l.bufferSize())
 	peerOut, peerIn := there.allocRegion(l.bufferSize()), there.allocRegion(l.bufferSize())

@@ -175,7 +175,7 @@ func (v *verifier) sound(regions ...region) {
 	for _, r := range regions {
 		for _, p := range []kernels.Pattern{p, p.Inverse()} {
 			v.fill(r, p)
-			if v.check(r, p, "with no link involved") > 0 {
+			if v.check(r, p, "local") > 0 {
 				v.fail(&Failure{Blame: Hardware, Message: "the GPU's own memory is wrong " + v.describe(), Action: advice.Return})
 			}
 		}

@@ -57,8 +57,8 @@ def _judge(node, library, results, sizes, contract, compare_pairs):
     named = _name_slow_gpus(node, name, library, gpus) if suspect else []
 
     about = dict(unit = "GB/s", detail = fmt("over {} GPUs at {:g} MiB", r.ranks, r.size_bytes / MiB))
-    for d in gpus:
-        if d not in named:
+    if not named:  # else the figure is one GPU's doing
+        for d in gpus:
             record(name, round(r.bus_gbyte_s, 1), unit = "GB/s", gpu = d)
     if floor == None:
         check.skip(name, "no floor is known for these links or this size; min_bus_gbyte_s sets one", value = round(r.bus_gbyte_s, 1), unit = "GB/s")

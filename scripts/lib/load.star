@@ -118,7 +118,7 @@ def _start_links(node, duration):
         return None
 
     # Kernels of two processes take turns, which would halve the burn. The copy engines work beside it.
-    links = stress.links(duration + time.minute, method = "engine", devices = node.gpus, background = True)
+    links = stress.links(duration + 15 * time.second, method = "engine", devices = node.gpus, background = True)
     links.wait_for_load()  # since the burn takes the memory that is left
     return links
 

@@ -14,7 +14,7 @@ def finds(recipe, fault, name, **params):
     return r
 
 def test_burnin_runs_every_phase_and_pulses_only_on_request():
-    phases = ["bench.memory", "bench.host_copy", "bench.peer_copy", "stress.memory", "stress.units", "stress.burn", "stress.cpu"]
+    phases = ["bench.memory", "bench.host_copy", "bench.peer_copy", "stress.memory", "stress.units", "stress.burn", "stress.cpu", "stress.links", "bench.all_reduce"]
     r = run("burnin", duration = "30s")
     assert.eq(set([s.name for s in r.steps]), set(phases))
     assert.true(max([s.to_s - s.from_s for s in r.steps]) > 14, "the burn gets half of the run")

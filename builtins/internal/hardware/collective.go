@@ -101,7 +101,7 @@ func networkDecl() bind.Decl {
 			"NCCL sums `sizes` over all GPUs of all nodes, then `rail_size` within each node and over pairs of nodes on each rail, until the slow or corrupting adapters are named. " +
 			"`rank`, `nodes` and `job` come from Slurm, and `rank` also from an indexed Kubernetes Job. The nodes have `wait` to arrive, and a round has `timeout`. " +
 			"It records the checks `network.*`, and returns one result. docs/network.md explains it.",
-		Example: "if env(\"SLURM_STEP_ID\"):\n    print(bench.network(\"/shared/gpush\").bus_gbyte_s)",
+		Example: "r = attempt(bench.network, \"/shared/gpush\")  # an error outside a job\nprint(r.value.bus_gbyte_s if r.ok else r.error)",
 		Impl:    bind.Func(runNetwork),
 	}
 }
