@@ -52,12 +52,12 @@ func (p *process) wait(status int, verdicts string, words ...string) *report.Rep
 	if err != nil {
 		p.Fatalf("%v\n%s", err, &p.output)
 	}
-	var got string
+	var got []byte
 	for _, g := range r.GPUs {
-		got += string(g.Verdict[:1])
+		got = append(got, g.Verdict[0])
 	}
 	missing := slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(p.output.String(), w) })
-	if r.ExitCode != status || got != verdicts || missing {
+	if r.ExitCode != status || string(got) != verdicts || missing {
 		p.Errorf("got status %d and verdicts %q, want %d, %q and the words %q\n%s", r.ExitCode, got, status, verdicts, words, &p.output)
 	}
 	p.Log(r.Reason)

@@ -12,7 +12,7 @@ func TestExpand(t *testing.T) {
 		"c1,n[1-3]":           "c1 n1 n2 n3",
 		"gpu[008-010,020]-ib": "gpu008-ib gpu009-ib gpu010-ib gpu020-ib",
 		"r[1-2]n[9-10]":       "r1n9 r1n10 r2n9 r2n10",
-		" a, b\r\nc[1, 3]\n":  "a b c1 c3",
+		"a, b\r\nc[1, 3],d":   "a b c1 c3 d",
 	} {
 		if got, err := Expand(list); err != nil || strings.Join(got, " ") != want {
 			t.Errorf("%q gives %q, %v", list, got, err)

@@ -160,13 +160,17 @@ func (s search) conclude(floor float64) (found []suspicion) {
 			return cmp.Compare(slices.Index(order, a.trouble(floor)), slices.Index(order, b.trouble(floor)))
 		})
 	}
+	// Only sound partners count: a sound node among bad ones has many wrong pairs too.
 	wrongPairs := func(rank int) (n int) {
-		for _, t := range s.bad[rank] {
-			if t.Wrong > 0 && !s.named(t.partner(rank)) {
+		for _, t := range s.againstCleared(rank) {
+			if t.Wrong > 0 {
 				n++
 			}
 		}
 		return n
+	}
+	explains := func(rank int, t trial) bool {
+		return t.Wrong > 0 && wrongPairs(rank) >= strikes && wrongPairs(rank) > wrongPairs(t.partner(rank))
 	}
 	for _, rank := range s.ranks {
 		if s.named(rank) {
@@ -176,13 +180,13 @@ func (s search) conclude(floor float64) (found []suspicion) {
 		// A wrong sum stands even if both nodes did well later. It goes to the one that had more of them.
 		open := slices.DeleteFunc(slices.Clone(s.bad[rank]), func(t trial) bool {
 			other := t.partner(rank)
-			return s.named(other) || t.Wrong > 0 && wrongPairs(other) > wrongPairs(rank) || s.cleared[rank] && !s.cleared[other]
+			return s.named(other) || explains(other, t) || s.cleared[rank] && !s.cleared[other]
 		})
 		if len(open) == 0 {
 			continue
 		}
 		switch t := worst(open); {
-		case t.Wrong > 0 && wrongPairs(rank) > wrongPairs(t.partner(rank)):
+		case explains(rank, t):
 			found = append(found, suspicion{rank, t, Named})
 		case t.Wrong == 0 && s.cleared[rank]:
 			found = append(found, suspicion{rank, t, Passing})
