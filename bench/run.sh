@@ -25,7 +25,7 @@ note sim_week_s "$(seconds 1 env -u CUDA_VISIBLE_DEVICES "$gpush" --sim=h100x8 b
 note three_second_burn_s "$(seconds 1 "$gpush" -c 'stress.burn("3s")')"
 
 # sum RANKS LIBRARY BYTES FIELD prints a figure of the all-reduce.
-sum() { "$ranks" -gpus "$1" -c "print(min([r.$4 for r in bench.all_reduce([$3], '$2')]))" 2>/dev/null | grep -E '^[0-9.]+$'; }
+sum() { env -u CUDA_VISIBLE_DEVICES "$ranks" -gpus "$1" -c "print(min([r.$4 for r in bench.all_reduce([$3], '$2')]))" 2>/dev/null | grep -E '^[0-9.]+$'; }
 for count in 2 4 8; do
 	note "own_all_reduce_$count" "$(sum $count own $((1 << 30)) algorithm_gbyte_s)"
 done

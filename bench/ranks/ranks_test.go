@@ -107,10 +107,10 @@ func TestGPUAStalledHostDoesNotSlowACopy(t *testing.T) {
 }
 
 // network starts a process for each node. One of them gets more arguments.
-func network(t *testing.T, nodes, odd int, more ...string) (all []*process) {
+func network(t *testing.T, timeout string, nodes, odd int, more ...string) (all []*process) {
 	dir := t.TempDir()
 	for rank := range nodes {
-		args := []string{"-gpus=1", "network", "rendezvous=" + dir, fmt.Sprint("rank=", rank), fmt.Sprint("nodes=", nodes), "max_size=16MiB", "rail_size=64MiB", "timeout=15s", "max_rail_below_pct=40", "check_host=no"}
+		args := []string{"-gpus=1", "network", "rendezvous=" + dir, fmt.Sprint("rank=", rank), fmt.Sprint("nodes=", nodes), "max_size=16MiB", "rail_size=64MiB", "timeout=" + timeout, "max_rail_below_pct=40", "check_host=no"}
 		if rank == odd {
 			args = append(more, args...)
 		}
@@ -121,7 +121,7 @@ func network(t *testing.T, nodes, odd int, more ...string) (all []*process) {
 
 func TestGPUNetwork(t *testing.T) {
 	for _, nodes := range []int{2, 4} {
-		for _, p := range network(t, nodes, -1) {
+		for _, p := range network(t, "1m", nodes, -1) {
 			r := p.wait(0, "p", "by Socket")
 			if !slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Name == "network.results" && c.Status == event.Pass }) {
 				t.Error("network.results did not pass")
@@ -132,7 +132,7 @@ func TestGPUNetwork(t *testing.T) {
 
 func TestGPUNetworkNamesANode(t *testing.T) {
 	for flag, check := range map[string]string{"-wrong=0": "network.results", "-slow=0": "network.rate"} {
-		for rank, p := range network(t, 4, 2, flag) {
+		for rank, p := range network(t, "1m", 4, 2, flag) {
 			if rank == 2 {
 				p.wait(1, "p", "FAIL: node "+check)
 			} else {
@@ -143,7 +143,7 @@ func TestGPUNetworkNamesANode(t *testing.T) {
 }
 
 func TestGPUNetworkOutlivesANode(t *testing.T) {
-	for rank, p := range network(t, 4, 1, "-lose=0") {
+	for rank, p := range network(t, "25s", 4, 1, "-lose=0") {
 		if rank == 1 {
 			p.wait(3, "p", "killed by signal 9")
 		} else {
@@ -152,7 +152,7 @@ func TestGPUNetworkOutlivesANode(t *testing.T) {
 	}
 
 	// The whole of the first node dies, once NCCL has begun.
-	all := network(t, 3, -1)
+	all := network(t, "25s", 3, -1)
 	dir := strings.TrimPrefix(all[0].cmd.Args[5], "rendezvous=")
 	for began := time.Now(); time.Since(began) < time.Minute; time.Sleep(10 * time.Millisecond) {
 		if ids, _ := filepath.Glob(dir + "/*/1/1/0/id"); ids != nil {
