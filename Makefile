@@ -16,7 +16,10 @@ build:
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/gpush ./cmd/gpush
 
 demo: build
-	bin/gpush --sim scripts/burnin.star
+	@echo 'A one-minute burn-in of a simulated node with four H100s, played in a few seconds.'
+	bin/gpush --sim=h100x4 scripts/burnin.star duration=1m
+	@echo; echo 'Next, give it a bad GPU:  bin/gpush --sim --fault sm-wrong:gpu=3 burnin'
+	@echo 'Or explore at the prompt: bin/gpush --sim'
 
 # Tests that use a GPU need it to themselves, so on a machine with one the packages take turns.
 TURNS = $(if $(wildcard /dev/nvidiactl),-p 1)

@@ -65,6 +65,9 @@ func Str(v starlark.Value) string { return bind.Str(v) }
 // Pretty writes v for people, on several lines if need be.
 func Pretty(v starlark.Value) string { return bind.Pretty(v) }
 
+// Brief is Pretty for the prompt: results and findings become a short table.
+func Brief(v starlark.Value) string { return general.Brief(v) }
+
 // Typed writes a parameter's value as it would be typed after name=.
 func Typed(v starlark.Value) string { return bind.Typed(v) }
 

@@ -16,4 +16,4 @@ to it, load burnin from "@gpush//lib/burnin.star" in a recipe of your own.
 
 load("@gpush//lib/burnin.star", "PARAMETERS", "burnin")
 
-burnin(**as_dict(params(**PARAMETERS)))
+results = burnin(**as_dict(params(**PARAMETERS)))

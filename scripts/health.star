@@ -7,4 +7,4 @@ warns on a GPU whose present state is clean. With allow_busy=yes it can run duri
 
 load("@gpush//lib/health.star", "PARAMETERS", "health")
 
-health(**as_dict(params(**PARAMETERS)))
+results = health(**as_dict(params(**PARAMETERS)))

@@ -10,8 +10,8 @@ between pairs of nodes on each rail. Each node writes its own report.
 
 load("@gpush//lib/network.star", "PARAMETERS", "network")
 
-r = network(**as_dict(params(**PARAMETERS)))
-if r.points:
-    table(r.points, title = fmt("NCCL {} over {} nodes, by {}", r.nccl_version, r.tested, ", ".join(r.transports) or "an unknown transport"))
-if r.rails:
-    table(r.rails, title = fmt("This node's rails, after {} rounds in all", r.rounds))
+results = network(**as_dict(params(**PARAMETERS)))
+if results.points:
+    table(results.points, title = fmt("NCCL {} over {} nodes, by {}", results.nccl_version, results.tested, ", ".join(results.transports) or "an unknown transport"))
+if results.rails:
+    table(results.rails, title = fmt("This node's rails, after {} rounds in all", results.rounds))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"gpush/internal/node"
+	"gpush/internal/run"
 	"gpush/internal/sim"
 )
 
@@ -23,6 +24,17 @@ func (f *hardwareFlags) declare(cmd *cobra.Command) {
 	flags.Lookup("sim").NoOptDefVal = sim.DefaultProfile
 	flags.StringArrayVar(&f.faults, "fault", nil, "give the simulated node a fault, `KIND[:key=value,...]` (repeatable)")
 	_ = cmd.RegisterFlagCompletionFunc("fault", cobra.FixedCompletions(sim.FaultKinds(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// gpuList reads the values of --gpus. It returns nil, which means all, if there are none.
+func gpuList(values []string) ([]string, error) {
+	if values == nil {
+		return nil, nil
+	}
+	if gpus := run.GPUList(strings.Join(values, ",")); len(gpus) > 0 {
+		return gpus, nil
+	}
+	return nil, errors.New("--gpus is empty: name at least one GPU, or leave it out")
 }
 
 func (f *hardwareFlags) hardware(cmd *cobra.Command) (node.Hardware, error) {

@@ -15,8 +15,9 @@ var version = "devel"
 
 // The exit statuses that commands give by themselves; a run's comes from its report.
 const (
-	exitFailed = 1
-	exitUsage  = 2
+	exitFailed     = 1
+	exitUsage      = 2
+	exitUntestable = 3
 )
 
 // An exitStatus is an error whose reason has been printed already.
@@ -48,7 +49,7 @@ func rootCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
 		recipesCommand(),
-		reportCommand(), compareCommand(), snapshotCommand(),
+		reportCommand(), compareCommand(), historyCommand(), topCommand(), snapshotCommand(),
 		lintCommand(),
 		testCommand(),
 		versionCommand(),

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"gpush/internal/report"
 	"gpush/internal/run"
 	"gpush/internal/shell"
+	"gpush/internal/top"
 )
 
 func stdinIsTerminal() bool { return term.IsTerminal(int(os.Stdin.Fd())) }
@@ -27,6 +29,7 @@ func prompt(ctx context.Context, config run.Config) error {
 		screen = os.Stderr
 	}
 	config.Report.Interactive, config.Report.Quiet, config.Report.Start.Recipe = true, false, "<prompt>"
+	viewer := top.New(config.Hardware, config.GPUs)
 	config.Script = func(ctx context.Context, env *builtins.Env, recorder *report.Recorder) error {
 		where := ""
 		if config.Hardware.Replay != "" {
@@ -37,6 +40,10 @@ func prompt(ctx context.Context, config run.Config) error {
 		fmt.Fprintf(screen, "gpush %s%s. help() shows the way, Tab completes, Ctrl-D leaves.\n", version, where)
 		return shell.REPL(ctx, env, shell.Terminal{
 			In: os.Stdin, Out: screen, History: historyFile(), Prompting: recorder.SetPrompting,
+			Top: func(ctx context.Context, keys io.Reader) error {
+				defer recorder.Hold()()
+				return viewer.Show(ctx, keys, screen)
+			},
 			Abandon: func() {
 				_, status := recorder.Close(time.Now(), event.End{Cause: event.Signalled, Signal: int(syscall.SIGINT)})
 				os.Exit(status)

@@ -36,7 +36,7 @@ Exit status: 0 done, whatever the verdict; 2 IN or OUT is refused; 3 OUT could n
 			return exitWith(writeOutputs(cmd, outputs, r))
 		},
 	}
-	cmd.Flags().StringArrayVarP(&outputs, "output", "o", nil, "write a .json, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout)")
+	cmd.Flags().StringArrayVarP(&outputs, "output", "o", nil, "write a `FILE`: "+report.Formats()+" (repeatable; - is JSON on stdout)")
 	return cmd
 }
 

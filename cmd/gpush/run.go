@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -14,6 +15,7 @@ import (
 	"gpush/builtins"
 	"gpush/internal/node"
 	"gpush/internal/report"
+	"gpush/internal/report/view"
 	"gpush/internal/run"
 	"gpush/internal/shell"
 	"gpush/internal/units"
@@ -53,7 +55,7 @@ Exit status: 0 pass, 1 a check failed, 2 the command line or script is wrong,
 	flags.StringArrayVar(&f.gpus, "gpus", nil, "test only this `LIST` of nvidia-smi indexes (0,2-3), UUIDs, PCI addresses or /dev/nvidiaN")
 	flags.BoolVar(&f.strict, "strict", false, "exit 3 on a warning, or if the script made no check")
 	flags.BoolVar(&f.failFast, "fail-fast", false, "stop all load at the first failure, finish the report and exit 1")
-	flags.StringArrayVar(&f.reports, "report", nil, "write a .json, .jsonl, .html, .xml or .prom `FILE` (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
+	flags.StringArrayVar(&f.reports, "report", nil, "write a `FILE`: "+report.RunFormats()+" (repeatable; - is JSON on stdout; {host} and {time} are filled in)")
 	flags.StringVar(&f.timeout, "timeout", "", "give up after this `DURATION`, with exit status 3")
 	flags.StringVar(&f.seed, "seed", "", "make the workloads' data from this `NUMBER`; by default a new one, or 1 on the simulator")
 	f.declare(cmd)
@@ -95,7 +97,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	config.Args = args
+	config.Args, config.Report.Start.Command = args, f.repeat(src, args, config.Hardware.Seed)
 	config.Recipe(src)
 	script := config.Script
 	config.Script = func(ctx context.Context, env *builtins.Env, recorder *report.Recorder) error {
@@ -129,15 +131,41 @@ func (f *runFlags) source(cmd *cobra.Command, args []string) (*shell.Source, []s
 	return src, args, err
 }
 
+// repeat returns a command that does the run again on the same data. It leaves out
+// --report, which would replace the evidence, and is empty for a script that it cannot name.
+func (f *runFlags) repeat(src *shell.Source, args []string, seed uint64) string {
+	words := []string{"gpush"}
+	if f.sim != "" {
+		words = append(words, "--sim="+f.sim)
+	}
+	for _, fault := range f.faults {
+		words = append(words, "--fault", fault)
+	}
+	if f.gpus != nil {
+		words = append(words, "--gpus", strings.Join(f.gpus, ","))
+	}
+	switch {
+	case src.Name == "<code>":
+		words = append(words, "-c", f.code)
+	case src.Name == "<stdin>":
+		return ""
+	default:
+		words = append(words, src.Typed())
+	}
+	command := view.Command(slices.Concat(words, args, []string{"--seed", fmt.Sprint(seed)})...)
+	if len(command) > 1000 || command != view.Line(command) { // a report shows it on one line
+		return ""
+	}
+	return command
+}
+
 // config reads the flags.
 func (f *runFlags) config(cmd *cobra.Command) (c run.Config, err error) {
 	c.Strict, c.FailFast, c.Abandon = f.strict, f.failFast, os.Exit
 	c.Report.Paths, c.Report.Quiet, c.Report.Stdout, c.Report.Stderr = f.reports, f.quiet, cmd.OutOrStdout(), cmd.ErrOrStderr()
 	c.Report.Start.Version = version
-	if cmd.Flags().Changed("gpus") {
-		if c.GPUs = run.GPUList(strings.Join(f.gpus, ",")); len(c.GPUs) == 0 {
-			return c, errors.New("--gpus is empty: name at least one GPU, or leave it out")
-		}
+	if c.GPUs, err = gpuList(f.gpus); err != nil {
+		return c, err
 	}
 	if cmd.Flags().Changed("timeout") {
 		if c.Timeout, err = units.ParseDuration(f.timeout); err != nil {

@@ -30,6 +30,8 @@ type Fleet struct {
 	Changes     []Change  `json:"changes"`
 	Groups      []Group   `json:"groups"`
 	Networks    []Network `json:"networks"`
+
+	latest []*run // of each node
 }
 
 // A Node is a host as its latest run found it.
@@ -43,6 +45,14 @@ type Node struct {
 	Reason     string         `json:"reason"`
 	GPUs       int            `json:"gpus"`
 	Failures   []Failure      `json:"failures"` // the first of each part and of the node itself
+	// Missing says that the node was expected and has no report.
+	Missing bool `json:"missing"`
+	// SlowGPUs counts its outliers. Underpowered says that it ran under a lower power limit than like nodes, so its speed is unknown.
+	SlowGPUs     int      `json:"slow_gpus"`
+	Underpowered bool     `json:"underpowered"`
+	Remarks      []string `json:"remarks"` // those two in words, and a limit under the default
+	// Page is where the HTML comparison links to, from its own directory.
+	Page string `json:"-"`
 }
 
 // A Card says where to find a part. GPU is set only for a GPU.
@@ -63,23 +73,12 @@ type Failure struct {
 	File   string `json:"file"`
 }
 
-// Files compares the reports named and those under the directories named.
-// What cannot be read is listed in Problems, and the rest still counts.
-func Files(paths []string) *Fleet {
-	found := find(paths)
-	runs, unreadable := found.load()
-	return compareRuns(runs, append(found.problems, unreadable...))
-}
-
-func compareRuns(runs []*run, problems []string) *Fleet {
-	f := &Fleet{Comparison: 1, Problems: append([]string{}, problems...), Nodes: []Node{}}
-	f.Simulated = len(runs) > 0 && !slices.ContainsFunc(runs, func(r *run) bool { return !r.simulated })
-	runs = history(slices.DeleteFunc(runs, func(r *run) bool {
-		if r.simulated != f.Simulated {
-			f.Problems = append(f.Problems, r.File+": left out: a simulated run among real ones")
-		}
-		return r.simulated != f.Simulated
-	}))
+// Files compares the reports named and those under the directories named. What cannot be read is
+// listed in Problems, and the rest still counts. An expected host that has no report is untested.
+func Files(paths []string, expected ...string) *Fleet {
+	f := &Fleet{Comparison: 1, Nodes: []Node{}}
+	var runs []*run
+	runs, f.Simulated, f.Problems = readRuns(paths)
 	f.Runs = len(runs)
 
 	latest, past := map[string]*run{}, pasts{}
@@ -92,35 +91,30 @@ func compareRuns(runs []*run, problems []string) *Fleet {
 	var present []*gpu
 	for _, r := range runs {
 		if latest[r.Host] == r {
-			f.Nodes = append(f.Nodes, r.Node)
+			f.latest = append(f.latest, r)
 			present = append(present, r.gpus...)
 		}
 	}
 	slices.SortStableFunc(present, func(a, b *gpu) int { return cmp.Compare(a.run.Host, b.run.Host) })
-	order := []report.Verdict{report.Fail, report.Error, report.Interrupted, report.None, report.Pass}
-	slices.SortFunc(f.Nodes, func(a, b Node) int {
-		return cmp.Or(slices.Index(order, a.Verdict)-slices.Index(order, b.Verdict), cmp.Compare(a.Host, b.Host))
-	})
 	f.NotRetested = notRetested(runs, latest)
 	f.Groups, f.Outliers = outliers(past.measured(present))
 	f.Odd, f.Changes = oddVersions(present), past.changes(present)
 	f.Networks = networks(runs)
+	f.listNodes(expected)
 	f.judge()
 	return f
-}
-
-// State is the verdict, or "unfinished" for a run that died before anything failed.
-func (n Node) State() string {
-	if n.Unfinished && n.Verdict != report.Fail {
-		return string(report.Unfinished)
-	}
-	return string(n.Verdict)
 }
 
 func (f *Fleet) judge() {
 	nodes, slow := map[string]int{}, map[Card]bool{}
 	for _, n := range f.Nodes {
 		nodes[n.State()]++
+	}
+	capped := 0
+	for _, r := range f.latest {
+		if r.capped && !r.Underpowered {
+			capped++
+		}
 	}
 	for _, o := range f.Outliers {
 		slow[o.Card] = true
@@ -144,7 +138,9 @@ func (f *Fleet) judge() {
 	state := func(state, words string) string { return some(nodes[state], fmt.Sprint(nodes[state], " ", words)) }
 	f.Reason = view.Join("; ",
 		view.Join(", ", view.Count(len(f.Nodes), "node"), state("fail", "failed"), state("unfinished", "unfinished"),
-			state("error", "could not be tested"), state("interrupted", "interrupted"), state("none", "without a check"), state("pass", "passed")),
+			state("error", "could not be tested"), state(untested, "without a report"), state(underpowered, "under a lower power limit than the rest"),
+			state("interrupted", "interrupted"), state("none", "without a check"), state(slowNode, "slow"), state("pass", "passed")),
+		some(capped, view.Count(capped, "node")+" under the default power limit"),
 		some(len(slow), view.Count(len(slow), "slow GPU")),
 		some(len(f.NotRetested), view.Count(len(f.NotRetested), "earlier failure")+" not retested"),
 		some(len(f.Problems), view.Count(len(f.Problems), "file")+" not counted"))

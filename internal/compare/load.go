@@ -29,6 +29,7 @@ type run struct {
 	modified  time.Time
 	gpus      []*gpu
 	network   *Network
+	capped    bool // a power limit was under the card's default
 	retests
 }
 
@@ -40,6 +41,7 @@ type gpu struct {
 	run     *run
 	figures []figure // by name
 	temp    *float64 // the highest temperature.core
+	wear    *Wear    // nil if the report has no counters
 }
 
 // A figure is the lowest value of a rate.
@@ -76,7 +78,7 @@ func (f *finder) read(files []string) (runs []*run, problems []string) {
 		g.Go(func() error {
 			if r, err := report.OpenBrief(path); err == nil {
 				runs[i] = digest(path, r)
-			} else if !isComparison(path) && (!f.hidden[path] || !errors.Is(err, report.ErrNotReport)) {
+			} else if !errors.Is(err, report.ErrOCP) && !isOwnOutput(path) && (!f.hidden[path] || !errors.Is(err, report.ErrNotReport)) {
 				problems[i] = err.Error()
 			}
 			return nil
@@ -86,8 +88,8 @@ func (f *finder) read(files []string) (runs []*run, problems []string) {
 	return slices.DeleteFunc(runs, func(r *run) bool { return r == nil }), slices.DeleteFunc(problems, func(p string) bool { return p == "" })
 }
 
-// isComparison recognizes this package's own output, which is often left beside the reports.
-func isComparison(path string) bool {
+// isOwnOutput recognizes this package's own output, which is often left beside the reports.
+func isOwnOutput(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
@@ -97,7 +99,22 @@ func isComparison(path string) bool {
 	}
 	defer f.Close()
 	start, _ := io.ReadAll(io.LimitReader(f, 32))
-	return bytes.Contains(start, []byte(`"comparison":`))
+	return bytes.Contains(start, []byte(`"comparison":`)) || bytes.Contains(start, []byte(`"history":`))
+}
+
+// readRuns returns the distinct runs under some paths, the oldest first, and says which files do not count.
+func readRuns(paths []string) (runs []*run, simulated bool, problems []string) {
+	found := find(paths)
+	runs, unreadable := found.load()
+	problems = slices.Concat([]string{}, found.problems, unreadable)
+	simulated = len(runs) > 0 && !slices.ContainsFunc(runs, func(r *run) bool { return !r.simulated })
+	runs = distinct(slices.DeleteFunc(runs, func(r *run) bool {
+		if r.simulated != simulated {
+			problems = append(problems, r.File+": left out: a simulated run among real ones")
+		}
+		return r.simulated != simulated
+	}))
+	return runs, simulated, append([]string{}, problems...)
 }
 
 func digest(path string, r *report.Report) *run {
@@ -105,7 +122,7 @@ func digest(path string, r *report.Report) *run {
 	d := &run{
 		Node: Node{
 			Host: cmp.Or(r.Host.Name, path), File: path, Recipe: r.Recipe.Name, Started: r.Started, Verdict: r.Verdict,
-			Unfinished: r.Cause == report.Unfinished, Reason: r.Why(), GPUs: len(r.GPUs), Failures: []Failure{},
+			Unfinished: r.Cause == report.Unfinished, Reason: r.Why(), GPUs: len(r.GPUs), Failures: []Failure{}, Remarks: []string{},
 		},
 		simulated: r.Simulated, checks: len(r.Checks),
 		setup: unique.Make(setup{strings.TrimSuffix(filepath.Base(r.Recipe.Name), ".star"), string(params)}),
@@ -137,6 +154,12 @@ func digest(path string, r *report.Report) *run {
 	for _, g := range d.gpus {
 		slices.SortFunc(g.figures, func(a, b figure) int { return a.id.Value().compare(b.id.Value()) })
 	}
+	for _, c := range r.Counters {
+		if g := byPart[c.Part]; g != nil {
+			g.wear = g.wear.with(c)
+		}
+	}
+	d.capped = slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Name == "power.limit" && c.Status == event.Warn })
 	d.network = networkOf(d.Host, r)
 	d.noteTests(r)
 	return d
@@ -150,8 +173,8 @@ func (g *gpu) card() Card {
 	return Card{Host: g.run.Host, Part: event.GPUPart(g.Index), GPU: &g.Index, Serial: g.Serial, UUID: g.UUID}
 }
 
-// history sorts runs by time and keeps one copy of each: a report and its journal count once.
-func history(runs []*run) []*run {
+// distinct sorts runs by time and keeps one copy of each: a report and its journal count once.
+func distinct(runs []*run) []*run {
 	slices.SortStableFunc(runs, func(a, b *run) int {
 		return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.Host, b.Host), a.modified.Compare(b.modified))
 	})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	_ "embed" // the page
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -18,20 +19,9 @@ import (
 var fleetPage string
 
 const (
-	maxRows  = 200 // of a table on the terminal
-	maxCell  = 80  // characters
-	maxQuiet = 50  // nodes up to which those that passed are listed there too
-	maxHosts = 12  // named for one odd version
+	maxQuiet = 50 // nodes up to which those that passed are listed there too
+	maxHosts = 12 // named for one odd version
 )
-
-// A table is a section of both the text and the page.
-type table struct {
-	Title string
-	Head  []string
-	Rows  [][]string
-}
-
-func (t *table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
 func (c Card) cells(more ...string) []string {
 	return append([]string{c.Host, cmp.Or(string(c.Part), "-"), cmp.Or(c.Serial, "-")}, more...)
@@ -130,15 +120,15 @@ func (g Group) Title() string {
 // TooFew reports whether the group is too small to have an outlier.
 func (g Group) TooFew() bool { return g.GPUs < minGroup }
 
-// Text shows the comparison for a terminal, with the verdict last.
-func (f *Fleet) Text() string {
+// tables returns the whole comparison, the most urgent last.
+func (f *Fleet) tables() []table {
 	nodes := table{Title: "Nodes", Head: []string{"Node", "Verdict", "GPUs", "Recipe", "Started (UTC)", "Reason"}}
 	if len(f.Nodes) > maxQuiet {
 		nodes.Title = "Nodes that did not pass"
 	}
 	for _, n := range f.Nodes {
-		if len(f.Nodes) <= maxQuiet || n.Verdict != report.Pass {
-			nodes.add(n.Host, n.State(), strconv.Itoa(n.GPUs), n.Recipe, view.When(n.Started), view.Clip(n.Reason, 100))
+		if len(f.Nodes) <= maxQuiet || n.State() != string(report.Pass) {
+			nodes.add(n.Host, n.State(), strconv.Itoa(n.GPUs), n.Recipe, n.When(), view.Clip(n.Why(), 100))
 		}
 	}
 	var tables []table
@@ -149,27 +139,21 @@ func (f *Fleet) Text() string {
 		}
 		tables = append(tables, t)
 	}
-	var b strings.Builder
-	for _, t := range slices.Concat(tables, []table{nodes}, f.findings()) {
-		if t.Rows == nil {
-			continue
-		}
-		rows := t.Rows[:min(len(t.Rows), maxRows)]
-		if t.Head != nil {
-			rows = slices.Concat([][]string{t.Head}, rows)
-		}
-		for _, row := range rows {
-			for i := range len(row) - 1 { // one long cell would push the last column away in every row
-				row[i] = view.Clip(row[i], maxCell)
-			}
-		}
-		fmt.Fprintf(&b, "%s\n  %s\n", view.Line(t.Title), strings.Join(view.Table(rows), "\n  "))
-		if len(t.Rows) > maxRows {
-			fmt.Fprintf(&b, "  and %d more, which -o keeps\n", len(t.Rows)-maxRows)
-		}
-		b.WriteString("\n")
-	}
-	return b.String() + f.headline() + ": " + f.Reason + "\n"
+	return slices.Concat(tables, []table{nodes}, f.findings())
+}
+
+// Text shows the comparison for a terminal, with the verdict last.
+func (f *Fleet) Text() string { return text(f.tables()) + f.headline() + ": " + f.Reason + "\n" }
+
+func (f *Fleet) markdown() ([]byte, error) {
+	tables := f.tables()
+	slices.Reverse(tables)
+	return markdown(f.headline()+": fleet comparison", f.Reason, tables), nil
+}
+
+// csv has a row for each GPU of each node's latest run.
+func (f *Fleet) csv() ([]byte, error) {
+	return sheet(f.latest, slices.DeleteFunc(slices.Clone(f.Nodes), func(n Node) bool { return !n.Missing }))
 }
 
 func (f *Fleet) headline() string {
@@ -185,38 +169,20 @@ func (f *Fleet) JSON() ([]byte, error) {
 func (f *Fleet) html() ([]byte, error) {
 	findings := f.findings()
 	slices.Reverse(findings)
-	return view.Page(fleetPage, struct {
+	return view.Page(tablePage+fleetPage, struct {
 		*Fleet
 		Headline string
 		Findings []table
-	}{f, f.headline(), findings})
+	}{f, f.headline(), f.linked(findings)})
 }
 
-// CheckOutput refuses a path whose format is unknown, or that holds the report of a run.
-func CheckOutput(path string) error {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".html":
-		return nil
-	case ".json":
-		if _, err := report.OpenBrief(path); err == nil {
-			return fmt.Errorf("%s holds the report of a run, which would be lost", path)
-		}
-		return nil
-	}
-	return fmt.Errorf("%s: unknown format: want .html, .json or -", path)
-}
-
-// Write atomically replaces the file at path, which CheckOutput has accepted.
+// Write atomically replaces the file at path, which CheckOutput has accepted. A page also gets its nodes' own pages.
 func (f *Fleet) Write(path string) error {
-	render := f.html
-	if report.Readable(path) {
-		render = f.JSON
+	var err error
+	if strings.EqualFold(filepath.Ext(path), ".html") {
+		err = f.writeNodePages(path)
 	}
-	data, err := render()
-	if err != nil {
-		return err
-	}
-	return report.WriteFile(path, data)
+	return errors.Join(err, write(path, f))
 }
 
 // A Bar is a column of a histogram, in the units of the viewBox in fleet.html.

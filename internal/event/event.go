@@ -12,10 +12,13 @@ type Event struct {
 	Time     time.Time `json:"time"`
 	Start    *Start    `json:"start,omitempty"`
 	Params   *Params   `json:"params,omitempty"`
+	Machine  *Machine  `json:"machine,omitempty"`
 	GPU      *GPU      `json:"gpu,omitempty"`
 	Part     *Part     `json:"part,omitempty"`
 	Check    *Check    `json:"check,omitempty"`
 	Record   *Record   `json:"record,omitempty"`
+	Counters *Counters `json:"counters,omitempty"`
+	Phase    *Phase    `json:"phase,omitempty"`
 	Step     *Step     `json:"step,omitempty"`
 	Sample   *Sample   `json:"sample,omitempty"`
 	Progress *Progress `json:"progress,omitempty"`
@@ -51,6 +54,18 @@ type Start struct {
 	Recipe    string  `json:"recipe"`
 	SHA256    string  `json:"sha256"`
 	Seed      *uint64 `json:"seed,omitempty"` // nil in a run from before there were seeds
+	// Command is a command line that repeats the run, with its seed. It is empty if there is none, as at the prompt.
+	Command string `json:"command,omitempty"`
+}
+
+// Machine is the node's identity, as a vendor asks for it. An absent text is empty.
+type Machine struct {
+	Vendor  string `json:"vendor,omitempty"`
+	Product string `json:"product,omitempty"`
+	Serial  string `json:"serial,omitempty"` // only root may read it
+	BIOS    string `json:"bios,omitempty"`
+	OS      string `json:"os,omitempty"`
+	Kernel  string `json:"kernel,omitempty"`
 }
 
 // GPU announces one of the run's GPUs. An absent text is empty.
@@ -110,11 +125,28 @@ type Record struct {
 	Unit  string `json:"unit"`
 }
 
+// Counters are a part's error counters by name, as the driver or the kernel keeps
+// them. They are emitted when they are first read, and whenever one has changed.
+type Counters struct {
+	Part   PartID            `json:"part"`
+	Values map[string]uint64 `json:"values"`
+}
+
+// A Phase names what follows.
+type Phase struct {
+	Name string `json:"name"`
+	// Of, unless 0, makes this the first of so many phases.
+	Of int `json:"of,omitempty"`
+	// LeftS, unless 0, is the time that the run plans to take from here.
+	LeftS float64 `json:"left_s,omitempty"`
+}
+
 // A Step is one workload call. It is emitted when it starts and again, with
 // the same ID and Done set, when it ends. Steps of background jobs overlap.
 type Step struct {
 	ID       int      `json:"id"`
-	Name     string   `json:"name"` // "stress.burn"
+	Name     string   `json:"name"`             // "stress.burn"
+	Detail   string   `json:"detail,omitempty"` // what tells it from other calls: "fp16"
 	GPUs     []int    `json:"gpus"`
 	Parts    []PartID `json:"parts,omitempty"`     // those that are not GPUs
 	PlannedS float64  `json:"planned_s,omitempty"` // 0 if it runs until its work is done

@@ -65,12 +65,6 @@ func (n *Node) newGPU(index int) *GPU {
 func (g *GPU) String() string { return "GPU " + strconv.Itoa(g.Index) }
 
 func (g *GPU) describe(driver string) *event.GPU {
-	text := func(s *string) string {
-		if s == nil {
-			return ""
-		}
-		return *s
-	}
 	return &event.GPU{Index: g.Index, Name: g.Name, UUID: g.UUID, PCI: g.PCI, Serial: text(g.Serial),
 		PartNumber: text(g.PartNumber), VBIOS: text(g.VBIOS), Driver: driver, ModuleID: g.ModuleID, PowerLimitW: g.powerLimitW}
 }

@@ -2,6 +2,8 @@ package node
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"gpush/host"
@@ -46,7 +48,7 @@ func (n *Node) lookAtHost(ctx context.Context, must, totals bool) {
 	defer func() { w.turn <- struct{}{} }()
 	if now := n.Clock.Now(); must || now.Sub(w.looked) >= counterInterval {
 		w.looked = now
-		checks := w.judge(n.Host, now)
+		checks, counted := w.judge(n.Host, now)
 		if totals {
 			checks = append(checks, w.rules.Totals()...)
 		}
@@ -54,11 +56,18 @@ func (n *Node) lookAtHost(ctx context.Context, must, totals bool) {
 			n.Announce(w.parts[c.Part])
 			n.record(c.Part, c)
 		}
+		for _, id := range slices.Sorted(maps.Keys(counted)) {
+			if len(counted[id]) > 0 {
+				n.Announce(w.parts[id])
+				n.noteCounters(id, counted[id])
+			}
+		}
 	}
 }
 
 // judge leaves out what cannot be read. The recipe says so, once.
-func (w *hostWatch) judge(h host.Machine, now time.Time) (checks []event.Check) {
+func (w *hostWatch) judge(h host.Machine, now time.Time) (checks []event.Check, counted map[event.PartID]counts) {
+	counted = map[event.PartID]counts{}
 	type card struct {
 		Part
 		pci string
@@ -71,6 +80,9 @@ func (w *hostWatch) judge(h host.Machine, now time.Time) (checks []event.Check) 
 	for _, p := range ports {
 		adapter := w.note(p.Part, func() Part { return adapterPart(p) })
 		checks = append(checks, w.rules.Port(now, p)...)
+		if !p.VirtualFunction {
+			counted[adapter.ID] = counted[adapter.ID].plus("ib_errors", p.Errors).plus("ib_link_downed", p.LinkDowned)
+		}
 		if p.PCI != nil && !p.VirtualFunction {
 			cards = append(cards, card{adapter, *p.PCI})
 		}
@@ -81,6 +93,7 @@ func (w *hostWatch) judge(h host.Machine, now time.Time) (checks []event.Check) 
 		if d.SizeBytes != nil || d.Correctable == nil || d.Uncorrectable == nil || *d.Correctable+*d.Uncorrectable > 0 {
 			w.note(d.Part, func() Part { return dimmPart(d) })
 			checks = append(checks, w.rules.DIMM(now, d)...)
+			counted[event.PartID(d.Part)] = counts{}.plus("dimm_correctable", d.Correctable).plus("dimm_uncorrectable", d.Uncorrectable)
 		}
 	}
 	sensors, _ := h.Sensors()
@@ -107,7 +120,7 @@ func (w *hostWatch) judge(h host.Machine, now time.Time) (checks []event.Check) 
 			checks = append(checks, w.rules.PCIe(now, id, hop)...)
 		}
 	}
-	return checks
+	return checks, counted
 }
 
 // note remembers a part as it was first seen.

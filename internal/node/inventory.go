@@ -33,6 +33,7 @@ func (n *Node) GPUs(ctx context.Context) ([]*GPU, error) {
 			return nil, context.Cause(ctx)
 		}
 		n.listed, n.gpus, n.listErr = true, gpus, err
+		n.announceMachine()
 		for _, g := range gpus {
 			n.Emit(event.Event{GPU: g.describe(n.library.Versions().Driver)})
 		}

@@ -11,6 +11,7 @@ import (
 
 	"gpush/internal/advice"
 	"gpush/internal/event"
+	"gpush/internal/report/view"
 	"gpush/internal/telemetry"
 	"gpush/internal/units"
 	"gpush/internal/worker"
@@ -148,7 +149,7 @@ func rerunCommand(r *Result, call string) string {
 	for _, g := range gpusOf(partsOf(asParts(r.among), r.group)) {
 		gpus = append(gpus, fmt.Sprint(g.Index))
 	}
-	return fmt.Sprintf("gpush --gpus %s -c '%s'", strings.Join(gpus, ","), strings.ReplaceAll(call, "'", `'\''`))
+	return view.Command("gpush", "--gpus", strings.Join(gpus, ","), "-c", call)
 }
 
 func (s *step) planted(r *Result, found bool) event.Check {

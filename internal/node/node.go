@@ -87,6 +87,7 @@ type Node struct {
 	ledger       ledger
 	log          kernelLog
 	announced    sync.Map    // the event.Part of each part that the report knows
+	counters     sync.Map    // the counts of each part that the report has last been told
 	condemned    sync.Map    // the id of each part that has a wrong value on record
 	iommuAtFault atomic.Bool // a check has said that it damages copies
 

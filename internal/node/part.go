@@ -27,7 +27,7 @@ func (n *Node) Socket(number int) Part {
 }
 
 func socketPart(number int, info host.Info) Part {
-	return Part{Part: event.Part{ID: event.PartID(host.SocketPart(number)), Kind: "socket", Description: *cmp.Or(info.CPUModel, new(""))}}
+	return Part{Part: event.Part{ID: event.PartID(host.SocketPart(number)), Kind: "socket", Description: text(info.CPUModel)}}
 }
 
 // NamedPart returns the part that a script calls by that id: one of the run's GPUs,
@@ -85,8 +85,22 @@ func adapterPart(p host.InfiniBandPort) Part {
 }
 
 func dimmPart(d host.DIMM) Part {
-	return Part{Part: event.Part{ID: event.PartID(d.Part), Kind: "dimm", Description: *cmp.Or(d.Label, new(""))}}
+	return Part{Part: event.Part{ID: event.PartID(d.Part), Kind: "dimm", Description: text(d.Label)}}
 }
+
+// announceMachine tells the report whose machine this is, as far as that can be read.
+func (n *Node) announceMachine() {
+	if n.Host == nil {
+		return
+	}
+	if info, err := n.Host.Info(); err == nil {
+		n.Emit(event.Event{Machine: &event.Machine{
+			Vendor: text(info.Vendor), Product: text(info.Product), Serial: text(info.Serial), BIOS: text(info.BIOS), OS: text(info.OS), Kernel: text(info.Kernel),
+		}})
+	}
+}
+
+func text(s *string) string { return *cmp.Or(s, new("")) }
 
 // Announce tells the report what a part is, unless it knows already.
 func (n *Node) Announce(p Part) {

@@ -51,9 +51,10 @@ type Health struct {
 
 // Health reads the counters and flags. Where the GPU cannot be reached every
 // reading is nil and a check says why; only ctx gives an error.
-func (g *GPU) Health(ctx context.Context) (Health, error) { return g.health(ctx, 0) }
+func (g *GPU) Health(ctx context.Context) (Health, error) { return g.RecentHealth(ctx, 0) }
 
-func (g *GPU) health(ctx context.Context, maxAge time.Duration) (Health, error) {
+// RecentHealth is Health, but takes the counters and flags from a reading of up to maxAge ago.
+func (g *GPU) RecentHealth(ctx context.Context, maxAge time.Duration) (Health, error) {
 	r, err := g.readCounters(ctx, maxAge)
 	h := Health{Health: r.Health}
 	if err != nil {

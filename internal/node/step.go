@@ -16,6 +16,7 @@ import (
 // A Plan says how a workload is run and what its checks are called.
 type Plan struct {
 	Step     string        // "stress.burn"
+	Detail   string        // what tells it from other calls: "fp16"
 	Check    string        // "burn", for burn.results and burn.completed
 	Duration time.Duration // 0 if it runs until its work is done
 	InTurn   bool          // one GPU at a time
@@ -88,7 +89,7 @@ type step struct {
 func (n *Node) begin(ctx context.Context, p Plan, parts []Part) *step {
 	n.mu.Lock()
 	n.steps++
-	s := &step{Plan: p, node: n, parts: parts, started: n.Clock.Now(), event: event.Step{ID: n.steps, Name: p.Step, PlannedS: p.Duration.Seconds()}, cpus: map[string][]int{},
+	s := &step{Plan: p, node: n, parts: parts, started: n.Clock.Now(), event: event.Step{ID: n.steps, Name: p.Step, Detail: p.Detail, PlannedS: p.Duration.Seconds()}, cpus: map[string][]int{},
 		seats: map[*GPU]seated{}, ended: make(chan struct{})}
 	n.mu.Unlock()
 	for _, part := range parts {

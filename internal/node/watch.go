@@ -47,7 +47,7 @@ func (n *Node) Watch(ctx context.Context, limits health.Limits) ([]Health, error
 			g.mu.Unlock()
 			g.judgeCounters(ctx, 0)
 		})
-		states[i], _ = g.health(ctx, recent)
+		states[i], _ = g.RecentHealth(ctx, recent)
 	})
 	return states, context.Cause(ctx)
 }
@@ -56,7 +56,7 @@ func (n *Node) Watch(ctx context.Context, limits health.Limits) ([]Health, error
 func (g *GPU) CheckHealth(ctx context.Context, totals bool) (Health, error) {
 	n := g.node
 	g.look(ctx, true)
-	h, err := g.health(ctx, recent)
+	h, err := g.RecentHealth(ctx, recent)
 	if totals && h.Error == nil && err == nil {
 		end := g.lastingSlowdowns(ctx)
 		logged := n.readLog(ctx, recent)
@@ -115,6 +115,7 @@ func (g *GPU) look(ctx context.Context, last bool) {
 func (g *GPU) judgeCounters(ctx context.Context, maxAge time.Duration) bool {
 	r, err := g.readCounters(ctx, maxAge)
 	if g.counted = g.node.Clock.Now(); err == nil {
+		g.node.noteCounters(g.id, gpuCounts(r.Health))
 		g.judge(func(w *health.Watch) []event.Check { return w.Health(r.at, r.Health) })
 	}
 	return err == nil

@@ -45,6 +45,10 @@ func (u *unit) shadows(first *syntax.Ident, all []definition) bool {
 	if all[0].parameter || !u.predeclared.Has(first.Name) && (!global || !starlark.Universe.Has(first.Name)) {
 		return false
 	}
+	// Recipes that are older than these builtins have such names of their own.
+	if slices.Contains([]string{"run", "phase", "findings", "save_report", "top"}, first.Name) {
+		return false
+	}
 	wanted := slices.ContainsFunc(all, func(d definition) bool { return !d.looping })
 	named := func(e syntax.Expr) bool {
 		id, ok := e.(*syntax.Ident)

@@ -72,8 +72,8 @@ func TestRepeatsFold(t *testing.T) {
 	}
 	r.check("c", 0, event.Fail)
 	got := r.complete()
-	if len(got.Checks) != maxAlike+1 || got.tally()[event.Pass] != 1000 || got.Verdict != Fail {
-		t.Errorf("%d checks stand for %v", len(got.Checks), got.tally())
+	if len(got.Checks) != maxAlike+1 || got.Tally()[event.Pass] != 1000 || got.Verdict != Fail {
+		t.Errorf("%d checks stand for %v", len(got.Checks), got.Tally())
 	}
 	if span := got.Figures()[Figure{"gpu0", -1, "r", ""}]; len(got.Records) != maxAlike || span != (Range{0, 999}) {
 		t.Errorf("%d records span %v", len(got.Records), span)
@@ -97,8 +97,8 @@ func TestEndlessNamesLoseNoFailure(t *testing.T) {
 	r.check("last", 2, event.Fail)
 	got := r.complete()
 	named := slices.ContainsFunc(got.Checks, func(c Check) bool { return c.Name == "fail 0" })
-	if len(got.Checks) > maxFaults+3 || got.tally()[event.Fail] != 30_001 || got.GPU(2).Verdict != Fail || !named {
-		t.Errorf("%d checks stand for %v", len(got.Checks), got.tally())
+	if len(got.Checks) > maxFaults+3 || got.Tally()[event.Fail] != 30_001 || got.GPU(2).Verdict != Fail || !named {
+		t.Errorf("%d checks stand for %v", len(got.Checks), got.Tally())
 	}
 	if lines := strings.Count(r.stderr.String()+r.stdout.String(), "\n"); lines > 500 {
 		t.Errorf("%d lines on the terminal", lines)

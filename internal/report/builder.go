@@ -1,6 +1,7 @@
 package report
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ const (
 	maxEntries = 10_000 // length from which new names are folded too
 	maxFaults  = 20_000 // the same for checks that failed or could not be made
 	maxParts   = 1_000  // besides the GPUs; further ones count as one
+	maxPhases  = 1_000  // the last then stands for the rest
 	otherNames = "(others)"
 )
 
@@ -72,8 +74,8 @@ func (x index) full(k key, length, limit int) bool { return length >= limit && x
 func newBuilder(at time.Time, s event.Start) *builder {
 	return resume(Report{
 		Head: Head{
-			Format: Format, Simulated: s.Simulated, Replay: s.Replay, Version: s.Version, Seed: s.Seed, Started: at.UTC(), Ended: at.UTC(),
-			Host: Host{s.Host}, Recipe: Recipe{s.Recipe, s.SHA256, event.Params{}},
+			Format: Format, Simulated: s.Simulated, Replay: s.Replay, Version: s.Version, Seed: s.Seed, Command: s.Command, Started: at.UTC(), Ended: at.UTC(),
+			Host: Host{Name: s.Host}, Recipe: Recipe{s.Recipe, s.SHA256, event.Params{}},
 			Problems: []string{}, GPUs: []GPU{},
 		},
 		Checks: []Check{}, Records: []Record{}, Steps: []Step{}, Series: []Series{},
@@ -82,6 +84,7 @@ func newBuilder(at time.Time, s event.Start) *builder {
 
 func resume(r Report) *builder {
 	b := &builder{Report: r, end: event.End{Cause: Unfinished}, checks: index{}, records: index{}}
+	b.fillLists()
 	for i, c := range r.Checks {
 		b.checks.note(checkKey(c.Check), i)
 	}
@@ -100,6 +103,8 @@ func (b *builder) add(e event.Event) {
 	switch {
 	case e.Params != nil && *e.Params != nil:
 		b.Recipe.Params = *e.Params
+	case e.Machine != nil:
+		b.Host.Machine = *e.Machine
 	case e.GPU != nil:
 		b.gpu(e.GPU.Index).GPU = *e.GPU
 	case e.Part != nil && e.Part.ID.GPU() == nil:
@@ -110,6 +115,12 @@ func (b *builder) add(e event.Event) {
 		b.addCheck(*e.Check, at)
 	case e.Record != nil:
 		b.addRecord(*e.Record)
+	case e.Counters != nil:
+		b.addCounters(*e.Counters)
+	case e.Phase != nil && len(b.Phases) < maxPhases:
+		b.Phases = append(b.Phases, Phase{e.Phase.Name, at})
+	case e.Phase != nil:
+		b.Phases[maxPhases-1].Name = otherNames
 	case e.Step != nil:
 		b.addStep(*e.Step, at)
 	case e.Sample != nil:
@@ -123,7 +134,7 @@ func (b *builder) add(e event.Event) {
 		}
 	case e.Progress != nil:
 		if i := b.running(e.Progress.Step); i >= 0 && e.Progress.Unit != "" {
-			b.series(e.Progress.GPU).add(b.Steps[i].Name, e.Progress.Unit, at, &e.Progress.Rate)
+			b.series(e.Progress.GPU).add(b.Steps[i].Title(), e.Progress.Unit, at, &e.Progress.Rate)
 		}
 	case e.Xid != nil:
 		b.series(e.Xid.GPU).addXid(*e.Xid, at)
@@ -192,6 +203,22 @@ func (b *builder) addRecord(r event.Record) {
 	}
 }
 
+func (b *builder) addCounters(c event.Counters) {
+	part := b.list(c.Part)
+	for _, name := range slices.Sorted(maps.Keys(c.Values)) {
+		i := slices.IndexFunc(b.Counters, func(o Counter) bool { return o.Part == part && o.Name == name })
+		if i < 0 {
+			i, b.Counters = len(b.Counters), append(b.Counters, Counter{Part: part, Name: name, Before: c.Values[name]})
+		}
+		b.Counters[i].After = c.Values[name]
+	}
+}
+
+// fillLists gives a report that is older than some lists empty ones.
+func (r *Report) fillLists() {
+	r.Counters, r.Phases = append([]Counter{}, r.Counters...), append([]Phase{}, r.Phases...)
+}
+
 func (r *Repeats) repeat(first, next event.Value) {
 	r.Count, r.Range = r.Times()+1, r.with(first).union(r.with(next))
 }
@@ -219,7 +246,7 @@ func (b *builder) addStep(s event.Step, at float64) {
 	if i < 0 {
 		i = len(b.Steps)
 		b.Steps = append(b.Steps, Step{
-			ID: s.ID, Name: s.Name, GPUs: append([]int{}, s.GPUs...), Parts: s.Parts, PlannedS: s.PlannedS, FromS: at, Verified: []int{},
+			ID: s.ID, Name: s.Name, Detail: s.Detail, GPUs: append([]int{}, s.GPUs...), Parts: s.Parts, PlannedS: s.PlannedS, FromS: at, Verified: []int{},
 		})
 	}
 	if !s.Done {
@@ -230,9 +257,13 @@ func (b *builder) addStep(s event.Step, at float64) {
 	for _, index := range s.Verified {
 		b.gpu(index).LoadVerified = true
 	}
+	// A script can make any number of details, so a long list keeps no more of them.
+	if len(b.Steps) > maxRepeats {
+		step.Detail = ""
+	}
 	alike, last := 0, 0
 	for j, o := range b.Steps {
-		if j != i && o.ToS != nil && o.Name == step.Name && slices.Equal(o.GPUs, step.GPUs) && slices.Equal(o.Parts, step.Parts) && slices.Equal(o.Verified, step.Verified) {
+		if j != i && o.ToS != nil && o.Name == step.Name && o.Detail == step.Detail && slices.Equal(o.GPUs, step.GPUs) && slices.Equal(o.Parts, step.Parts) && slices.Equal(o.Verified, step.Verified) {
 			alike, last = alike+1, j
 		}
 	}

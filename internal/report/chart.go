@@ -44,6 +44,7 @@ type chart struct {
 	Y           []tick
 	Boxes, Xids []box
 	Traces      []trace
+	Slowed      []trace // stretches of those
 }
 
 func (c *chart) Bottom() float64 { return plotTop + c.PlotHeight }
@@ -90,7 +91,7 @@ func (r *Report) timeline() *timeline {
 			}
 		}
 	}
-	t.Step, t.X, t.Phases = offset(stepS), t.timeTicks(), t.phases(r.Steps)
+	t.Step, t.X, t.Phases = offset(stepS), t.timeTicks(), t.phases(r)
 	longest := slices.SortedFunc(maps.Keys(rates), func(a, b [2]string) int { return cmp.Or(rates[b]-rates[a], slices.Compare(a[:], b[:])) })
 	for _, id := range longest {
 		if rates[id] > rates[longest[0]]/10 { // a brief one is better read in the table
@@ -120,18 +121,27 @@ func (t *timeline) timeTicks() []tick {
 	return ticks
 }
 
-// phases shades the steps that are long enough to see, and labels those with room for it.
-func (t *timeline) phases(steps []Step) []box {
+// phases shades the phases, or in a run without any the steps, that are long enough to see. It labels those with room for it.
+func (t *timeline) phases(r *Report) []box {
+	var stretches []Step
+	for i, p := range r.Phases {
+		if stretches = append(stretches, Step{Name: p.Name, FromS: p.FromS}); i > 0 {
+			stretches[i-1].ToS = &p.FromS
+		}
+	}
+	if stretches == nil {
+		stretches = r.Steps
+	}
 	var boxes []box
 	free := 0.0
-	for _, s := range steps {
+	for _, s := range stretches {
 		b := t.box(s.FromS, *cmp.Or(s.ToS, &t.spanS))
 		if b.Width < 6 || s.Count > 1 {
 			continue
 		}
-		b.Title, b.Width = s.Name, tenth(b.Width-2)
-		if need := charWidth * float64(len(s.Name)); b.X >= free && b.Width >= need {
-			b.Label, free = s.Name, b.X+need
+		b.Title, b.Width = s.Title(), tenth(b.Width-2)
+		if need := charWidth * float64(len(b.Title)); b.X >= free && b.Width >= need {
+			b.Label, free = b.Title, b.X+need
 		}
 		boxes = append(boxes, b)
 	}
@@ -167,7 +177,7 @@ func (t *timeline) addChart(series []Series, title, name, unit string) {
 	y := c.scale(*span)
 	var failed []trace // drawn last, so on top
 	for i, s := range series {
-		c.Boxes = append(c.Boxes, t.slowdowns(s, c.Boxes)...)
+		c.Slowed = append(c.Slowed, t.slowdowns(s, lines[i], y)...)
 		c.Xids = append(c.Xids, t.xids(s, plotTop, plotHeight, false)...)
 		if len(lines[i].Points) == 0 {
 			continue

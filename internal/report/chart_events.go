@@ -2,33 +2,35 @@ package report
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 
 	"gpush/internal/report/view"
 )
 
 // harmful tells a slowdown from the reasons that a healthy GPU gives.
 func (s Span) harmful() bool {
-	return strings.HasPrefix(s.Reason, "hw_") || s.Reason == "sw_thermal"
+	_, harmful := view.Slowdown([]string{s.Reason})
+	return harmful
 }
 
 func (s Span) title(gpu int) string {
 	return fmt.Sprintf("GPU %d: %s from %s to %s", gpu, s.Reason, offset(s.FromS), offset(s.ToS))
 }
 
-// slowdowns shades a GPU's harmful spans, but for those already shaded: layers would hide the lines.
-func (t *timeline) slowdowns(s Series, shaded []box) []box {
-	var boxes []box
+// slowdowns returns the stretches of a GPU's own line in which it was slowed.
+func (t *timeline) slowdowns(s Series, l Line, y func(float64) float64) (stretches []trace) {
+	marked := map[int]bool{} // two reasons at once are shaded once
 	for _, span := range s.Throttle {
-		b := t.box(span.FromS, span.ToS)
-		covers := func(o box) bool { return o.X <= b.X+2 && o.X+o.Width >= b.X+b.Width-2 }
-		if span.harmful() && !slices.ContainsFunc(shaded, covers) && !slices.ContainsFunc(boxes, covers) {
-			b.Y, b.Height, b.Class, b.Title = plotTop, plotHeight, "slowed over", span.title(s.GPU)
-			boxes = append(boxes, b)
+		part := Line{Points: make([]*Range, len(l.Points))}
+		for i := max(int(span.FromS/s.StepS), 0); span.harmful() && i <= int(span.ToS/s.StepS) && i < len(l.Points); i++ {
+			if !marked[i] {
+				part.Points[i], marked[i] = l.Points[i], true
+			}
+		}
+		if path := t.band(part, s.StepS, y); path != "" {
+			stretches = append(stretches, trace{Title: span.title(s.GPU), Path: path})
 		}
 	}
-	return boxes
+	return stretches
 }
 
 func (t *timeline) xids(s Series, y, height float64, labelled bool) []box {

@@ -11,6 +11,9 @@ import (
 	"gpush/internal/report/view"
 )
 
+// Findings returns the failures, errors and warnings, with repeats counted.
+func (r *Report) Findings() []Check { return r.findings(event.Fail, event.Error, event.Warn) }
+
 // findings returns the checks with those statuses, in that order, with repeats of the same words counted.
 func (r *Report) findings(statuses ...event.Status) []Check {
 	type words struct {
@@ -167,47 +170,6 @@ func (h *Head) identities(c Check) []string {
 	}
 	return lines
 }
-
-// A fault is all the failures of one part, or of the node as a whole.
-type fault struct {
-	Checks         []Check
-	Parts, Actions []string // each once
-	Reruns         []string // the first of each check
-	Series         *Series  // if the GPU had wrong results
-}
-
-// faults groups failures by part, in the order in which those first failed.
-func (r *Report) faults(failures []Check) []*fault {
-	var faults []*fault
-	byPart := map[event.PartID]*fault{}
-	add := func(list *[]string, texts ...string) {
-		for _, s := range texts {
-			if s != "" && !slices.Contains(*list, s) {
-				*list = append(*list, s)
-			}
-		}
-	}
-	for _, c := range failures {
-		f := byPart[c.Part]
-		if f == nil {
-			f = &fault{}
-			if i := slices.IndexFunc(r.Series, func(s Series) bool { return event.GPUPart(s.GPU) == c.Part && len(s.WrongResults) > 0 }); i >= 0 {
-				f.Series = &r.Series[i]
-			}
-			byPart[c.Part], faults = f, append(faults, f)
-		}
-		if !slices.ContainsFunc(f.Checks, func(o Check) bool { return o.Name == c.Name && o.Rerun != "" }) {
-			add(&f.Reruns, c.Rerun)
-		}
-		f.Checks = append(f.Checks, c)
-		add(&f.Parts, r.identities(c)...)
-		add(&f.Actions, c.Action)
-	}
-	return faults
-}
-
-// Subject names the part, or the node.
-func (f *fault) Subject() string { return f.Checks[0].Part.Label() }
 
 // A note is a skip or a warning that may hold for several parts.
 type note struct {

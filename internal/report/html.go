@@ -26,7 +26,7 @@ type page struct {
 	Timeline *timeline
 	Matrix   [][]cell
 	Groups   []*group
-	Phases   [][]string
+	StepRows [][]string
 }
 
 type noteList struct {
@@ -41,12 +41,13 @@ type group struct {
 	GPU               *GPU
 	Checks            []Check
 	Records           []Record
+	Counters          []Counter
 }
 
 func (r *Report) html() ([]byte, error) {
 	p := page{
 		Report: r, Title: r.title(), Duration: view.Duration(r.Ended.Sub(r.Started)),
-		Faults: r.faults(r.findings(event.Fail)), Timeline: r.timeline(), Matrix: r.matrix(), Groups: r.groups(),
+		Faults: r.faults(), Timeline: r.timeline(), Matrix: r.matrix(), Groups: r.groups(),
 		Notes: []noteList{
 			{"Could not test", event.Error, r.notes(event.Error)},
 			{"Warnings", event.Warn, r.notes(event.Warn)},
@@ -55,16 +56,26 @@ func (r *Report) html() ([]byte, error) {
 	}
 	p.Columns, p.Cells = r.headlines()
 	for _, s := range r.Steps {
-		name, to := s.Name, "never ended"
+		name, to := s.Title(), "never ended"
 		if s.Count > 1 {
 			name += fmt.Sprintf(" (%d calls)", s.Count)
 		}
 		if s.ToS != nil {
 			to = offset(*s.ToS)
 		}
-		p.Phases = append(p.Phases, []string{name, cmp.Or(partList(s.Loaded()), "host"), offset(s.FromS), to, view.GPUs(s.Verified)})
+		p.StepRows = append(p.StepRows, []string{r.phaseAt(s.FromS), name, cmp.Or(partList(s.Loaded()), "host"), offset(s.FromS), to, view.GPUs(s.Verified)})
 	}
 	return view.Page(reportPage, p)
+}
+
+// phaseAt names the phase that was under way at some time, if any was.
+func (r *Report) phaseAt(atS float64) (name string) {
+	for _, p := range r.Phases {
+		if p.FromS <= atS {
+			name = p.Name
+		}
+	}
+	return name
 }
 
 func offset(s float64) string { return view.Duration(seconds(s)) }
@@ -90,6 +101,10 @@ func (r *Report) groups() []*group {
 	for _, rec := range r.Records {
 		g := groupOf(rec.Part)
 		g.Records = append(g.Records, rec)
+	}
+	for _, c := range r.Counters {
+		g := groupOf(c.Part)
+		g.Counters = append(g.Counters, c)
 	}
 	return groups
 }

@@ -145,7 +145,7 @@ func FuzzJournal(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if r.ExitCode == 0 && (r.Cause != event.Completed || r.tally()[event.Fail]+r.tally()[event.Error] > 0) {
+		if r.ExitCode == 0 && (r.Cause != event.Completed || r.Tally()[event.Fail]+r.Tally()[event.Error] > 0) {
 			t.Errorf("exit 0 for %+v", r)
 		}
 		for _, ext := range []string{".json", ".html", ".xml", ".prom"} {

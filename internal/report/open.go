@@ -63,6 +63,9 @@ var errTooLarge = fmt.Errorf("larger than the limit of %d MiB for a report", max
 // ErrNotReport is wrapped by the error for a file that is JSON of some other kind.
 var ErrNotReport = errors.New("not a gpush report")
 
+// ErrOCP is wrapped by the error for a file in OCP's format, which has a name like a journal's.
+var ErrOCP = errors.New("OCP output cannot be read back: give the run's .json report or .jsonl journal")
+
 func gunzip(packed []byte) ([]byte, error) {
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
@@ -97,6 +100,9 @@ func read(path string, withSeries bool) (*Report, error) {
 	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
 	if len(data) == 0 {
 		return nil, errors.New("the file is empty")
+	}
+	if bytes.HasPrefix(data, []byte(ocpOpening)) {
+		return nil, ErrOCP
 	}
 	if IsJournal(path) {
 		return replay(data)
@@ -150,6 +156,7 @@ func (r *Report) validate() error {
 	}
 	slices.SortStableFunc(r.GPUs, func(a, b GPU) int { return cmp.Compare(a.Index, b.Index) })
 	r.listGPUs()
+	r.fillLists()
 	listed := map[event.PartID]bool{"": true}
 	for _, p := range r.Parts {
 		if listed[p.ID] = true; !slices.Contains(verdicts, p.Verdict) {

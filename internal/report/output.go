@@ -49,7 +49,7 @@ func planOutputs(paths []string, host string, now time.Time) ([]*output, error) 
 			o.renamed = func(attempt int) string { return fill(filepath.Base(path), fmt.Sprint("-", attempt)) }
 		}
 		if o.render == nil && extension(path) != ".jsonl" {
-			return nil, fmt.Errorf("--report %q: unknown format: want .json, .jsonl, .html, .xml, .prom or -", path)
+			return nil, fmt.Errorf("--report %q: unknown format: want %s or -", path, RunFormats())
 		}
 		// Taken as it stands, a misspelt {host} would give a whole fleet one file.
 		if word := regexp.MustCompile(`\{\w+\}`).FindString(filepath.Base(o.name)); word != "" {

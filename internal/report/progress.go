@@ -16,7 +16,7 @@ const (
 	frameInterval = 400 * time.Millisecond
 	plainInterval = 30 * time.Second // between plain lines, or a twentieth of the time so far
 	maxAlerts     = 200              // lines for warnings, and as many for each of failures and errors
-	maxStepLines  = 8                // for each workload; after that, for its 16th call, its 32nd...
+	maxStepLines  = 16               // for each workload; after that, for its 32nd call, its 64th...
 )
 
 // progress shows a run on stderr as it happens.
@@ -27,7 +27,10 @@ type progress struct {
 	mark                     string // "[simulated]" or "[replay]", in a run that is not on hardware
 
 	started, shown time.Time
+	plan           plan
 	steps          []*liveStep
+	gpus           []int                        // that the run has listed
+	standing       map[event.PartID]event.Check // each part's worst check so far
 	samples        map[int]event.Sample
 	calls          map[string]uint
 	repeats        map[key]int
@@ -49,17 +52,25 @@ func newProgress(w io.Writer, o Options) *progress {
 	return &progress{
 		screen: screen{w: w}, color: paletteFor(w), live: live, quiet: o.Quiet, interactive: o.Interactive,
 		mark: mark, started: o.Time, shown: o.Time,
-		samples: map[int]event.Sample{}, calls: map[string]uint{}, repeats: map[key]int{}, alerts: map[event.Status]int{},
+		samples: map[int]event.Sample{}, standing: map[event.PartID]event.Check{},
+		calls: map[string]uint{}, repeats: map[key]int{}, alerts: map[event.Status]int{},
 	}
 }
 
 func (p *progress) add(e event.Event) {
+	if e.Check != nil {
+		p.note(*e.Check)
+	}
 	switch {
 	case e.Check != nil && e.Check.Status != event.Pass && e.Check.Status != event.Skip:
 		p.alert(e.Time, *e.Check)
 	case p.quiet:
 	case e.Xid != nil:
 		p.alert(e.Time, event.Check{Name: fmt.Sprintf("Xid %d", e.Xid.Code), GPU: &e.Xid.GPU, Status: event.Warn})
+	case e.GPU != nil && !slices.Contains(p.gpus, e.GPU.Index):
+		p.gpus = append(p.gpus, e.GPU.Index)
+	case e.Phase != nil:
+		p.phase(e.Time, *e.Phase)
 	case e.Step != nil:
 		p.step(e.Time, *e.Step)
 	case e.Sample != nil:
@@ -88,6 +99,9 @@ func (p *progress) say(now time.Time, text string) {
 // alert shows a check the first time that it goes wrong, and again the 10th, the 100th...
 func (p *progress) alert(now time.Time, c event.Check) {
 	c.Part, c.GPU = event.Subject(c.Part, c.GPU)
+	if p.live && p.block != nil {
+		p.block = p.frame(now)
+	}
 	if p.interactive {
 		p.say(now, p.color.label(c.Status)+view.Line(describe(Check{Check: c})))
 		return
@@ -122,19 +136,33 @@ func (p *progress) step(now time.Time, s event.Step) {
 	if s.Done {
 		return
 	}
-	p.calls[s.Name]++
-	n, text := p.calls[s.Name], s.Name
-	if n > maxStepLines && bits.OnesCount(n) != 1 {
-		return
-	}
+	text := stepTitle(s.Name, s.Detail)
 	if len(s.GPUs) > 0 {
 		text += " on " + view.GPUs(s.GPUs)
 	}
 	if s.PlannedS >= 1 {
 		text += " for " + view.Duration(seconds(s.PlannedS))
 	}
+	p.logStart(now, s.Name, text, "call")
+}
+
+func (p *progress) phase(now time.Time, phase event.Phase) {
+	if p.plan.begin(now, phase); p.live {
+		p.redraw(now)
+	} else {
+		p.logStart(now, "", view.Join(", ", p.plan.title(), p.plan.left(now)), "phase")
+	}
+}
+
+// logStart writes the line for the start of a step or a phase, but ever fewer of one kind.
+func (p *progress) logStart(now time.Time, kind, text, noun string) {
+	p.calls[kind]++
+	n := p.calls[kind]
+	if n > maxStepLines && bits.OnesCount(n) != 1 {
+		return
+	}
 	if n >= maxStepLines {
-		text += fmt.Sprintf(" (call %d; not all are shown)", n)
+		text += fmt.Sprintf(" (%s %d; not all are shown)", noun, n)
 	}
 	p.say(now, view.Line(text))
 	p.shown = now
@@ -196,23 +224,51 @@ func (p *progress) readings(s *liveStep, gpus ...int) []string {
 	return []string{format(rate, unit), format(power, "W"), format(temp, "C"), view.Count(wrong, "error")}
 }
 
+// plainLine is a step's line in a log.
 func (p *progress) plainLine(now time.Time, s *liveStep) string {
-	return s.Name + ": " + view.Join(", ", append(p.readings(s, s.GPUs...), s.left(now))...)
+	line := stepTitle(s.Name, s.Detail) + ": " + view.Join(", ", append(p.readings(s, s.GPUs...), s.left(now))...)
+	return view.Join("; ", append([]string{line}, append(p.standouts(s), view.Join(", ", p.plan.title(), p.plan.left(now)))...)...)
 }
 
-func (p *progress) redraw(now time.Time) {
-	var rows [][]string
-	for _, s := range p.steps {
-		for _, gpu := range s.GPUs {
-			rows = append(rows, slices.Concat([]string{gpuLabel(gpu), s.Name}, p.readings(s, gpu), []string{s.left(now)}))
+// A GPU stands out in the log by this much. The recipe's checks, not these, decide its verdict.
+const (
+	standoutRatePct = 7
+	standoutTempC   = 15
+)
+
+// standouts names the GPUs of a step that are wrong, slowed, or well off the median.
+func (p *progress) standouts(s *liveStep) (remarks []string) {
+	var rates, temps []float64
+	for _, gpu := range s.GPUs {
+		if state := s.state[gpu]; state.Unit != "" {
+			rates = append(rates, state.Rate)
 		}
-		if len(s.GPUs) == 0 {
-			rows = append(rows, []string{"host", s.Name, "", "", "", "", s.left(now)})
+		if t := p.samples[gpu].TempC; t != nil {
+			temps = append(temps, *t)
 		}
 	}
-	p.shown, p.block = now, view.Table(rows)
-	if p.mark != "" && len(rows) > 0 {
-		p.block = slices.Insert(p.block, 0, p.mark)
+	slices.Sort(rates)
+	slices.Sort(temps)
+	for _, gpu := range s.GPUs {
+		var odd []string
+		state, sample := s.state[gpu], p.samples[gpu]
+		if state.Errors > 0 {
+			odd = append(odd, "has "+view.Count(state.Errors, "wrong value"))
+		}
+		if state.Unit != "" {
+			if pct := 100 * (1 - state.Rate/rates[len(rates)/2]); pct >= standoutRatePct {
+				odd = append(odd, fmt.Sprintf("is %.0f%% slower than the median", pct))
+			}
+		}
+		if t := sample.TempC; t != nil && *t-temps[(len(temps)-1)/2] >= standoutTempC {
+			odd = append(odd, fmt.Sprintf("is at %.0f C", *t))
+		}
+		if reasons, harmful := view.Slowdown(sample.Throttle); harmful {
+			odd = append(odd, "is slowed by "+reasons)
+		}
+		if odd != nil {
+			remarks = append(remarks, gpuLabel(gpu)+" "+view.Join(" and ", odd...))
+		}
 	}
-	p.draw()
+	return remarks
 }

@@ -8,11 +8,15 @@ import (
 	"strconv"
 	"strings"
 
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
+
 	"gpush/internal/event"
 	"gpush/internal/report/view"
 )
 
 // A gauge holds its samples by their labels, since a repeated sample spoils the whole file.
+// The labels' names and values are joined by newlines, which none of them has.
 type gauge struct {
 	name, help string
 	samples    map[string]float64
@@ -26,13 +30,12 @@ func (r *Report) prometheus() ([]byte, error) {
 		gauges = append(gauges, gauge{"gpush_" + name, help, map[string]float64{}})
 		return gauges[len(gauges)-1].samples
 	}
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	labels := func(pairs ...string) string {
-		var list []string
-		for pair := range slices.Chunk(append([]string{"recipe", r.Recipe.Name, "simulated", fmt.Sprint(r.Simulated)}, pairs...), 2) {
-			list = append(list, pair[0]+`="`+escape.Replace(view.Line(pair[1]))+`"`)
+		pairs = append([]string{"recipe", r.Recipe.Name, "simulated", fmt.Sprint(r.Simulated)}, pairs...)
+		for i, text := range pairs {
+			pairs[i] = view.Line(text)
 		}
-		return strings.Join(list, ",")
+		return strings.Join(pairs, "\n")
 	}
 	flag := map[bool]float64{true: 1}
 
@@ -47,7 +50,7 @@ func (r *Report) prometheus() ([]byte, error) {
 	for _, v := range []Verdict{Pass, Fail, Error, None, Interrupted} {
 		verdict[labels("verdict", string(v))] = flag[r.Verdict == v]
 	}
-	checks, tally := family("run_checks", "How many checks had each status."), r.tally()
+	checks, tally := family("run_checks", "How many checks had each status."), r.Tally()
 	for _, s := range []event.Status{event.Pass, event.Warn, event.Fail, event.Error, event.Skip} {
 		checks[labels("status", string(s))] = float64(tally[s])
 	}
@@ -91,23 +94,34 @@ func (r *Report) prometheus() ([]byte, error) {
 	lowest := family("figure_min", "The lowest value of a check or record, in the unit of its label.")
 	highest := family("figure_max", "The highest value of a check or record, in the unit of its label.")
 	counters := family("error_count", "An error counter of a part, as the driver or the kernel keeps it.")
+	for _, c := range r.Counters {
+		counters[about(c.Name, c.Part, -1)] = float64(c.After)
+	}
 	for f, span := range r.Figures() {
-		if name, ok := strings.CutPrefix(f.Name, "counter."); ok {
-			counters[about(name, f.Part, f.Peer)] = span[1]
-			continue
-		}
 		l := about(f.Name, f.Part, f.Peer, "unit", f.Unit)
 		lowest[l], highest[l] = span[0], span[1]
 	}
 
 	var b bytes.Buffer
 	for _, g := range gauges {
-		if len(g.samples) > 0 {
-			fmt.Fprintf(&b, "# HELP %s %s\n# TYPE %[1]s gauge\n", g.name, g.help)
+		if len(g.samples) == 0 {
+			continue
 		}
-		for _, l := range slices.Sorted(maps.Keys(g.samples)) {
-			fmt.Fprintf(&b, "%s{%s} %s\n", g.name, l, strconv.FormatFloat(g.samples[l], 'f', -1, 64))
+		if _, err := expfmt.MetricFamilyToText(&b, g.family()); err != nil {
+			return nil, err
 		}
 	}
 	return b.Bytes(), nil
+}
+
+func (g gauge) family() *dto.MetricFamily {
+	family := &dto.MetricFamily{Name: &g.name, Help: &g.help, Type: dto.MetricType_GAUGE.Enum()}
+	for _, labels := range slices.Sorted(maps.Keys(g.samples)) {
+		m := &dto.Metric{Gauge: &dto.Gauge{Value: new(g.samples[labels])}}
+		for pair := range slices.Chunk(strings.Split(labels, "\n"), 2) {
+			m.Label = append(m.Label, &dto.LabelPair{Name: &pair[0], Value: &pair[1]})
+		}
+		family.Metric = append(family.Metric, m)
+	}
+	return family
 }

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -18,6 +20,7 @@ type Options struct {
 	// A nil writer discards. Pass the *os.File itself, or a terminal is not recognized.
 	Stdout, Stderr io.Writer
 	Quiet          bool
+	Strict         bool // for Save; Close is told by its End
 	Interactive    bool // a REPL: every check that goes wrong is shown, and there is no summary
 	Start          event.Start
 	Time           time.Time // of the start
@@ -31,7 +34,8 @@ type Recorder struct {
 	progress *progress
 	stdout   io.Writer // for print and the summary
 	json     io.Writer // under --report -
-	stored   int       // bytes of the checks and records in the report
+	strict   bool
+	stored   int // bytes of the checks and records in the report
 	printed  bool
 	closed   bool
 }
@@ -44,7 +48,7 @@ func NewRecorder(o Options) (*Recorder, error) {
 		return nil, err
 	}
 	stderr := cmp.Or(o.Stderr, io.Discard)
-	r := &Recorder{builder: newBuilder(o.Time, o.Start), outputs: outputs, progress: newProgress(stderr, o), stdout: cmp.Or(o.Stdout, io.Discard)}
+	r := &Recorder{builder: newBuilder(o.Time, o.Start), outputs: outputs, strict: o.Strict, progress: newProgress(stderr, o), stdout: cmp.Or(o.Stdout, io.Discard)}
 	if slices.Contains(o.Paths, "-") {
 		r.json, r.stdout = r.stdout, stderr
 	}
@@ -160,7 +164,60 @@ func (r *Recorder) SetPrompting(prompting bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.progress.hidden = prompting
+	if r.progress.plan = (plan{}); len(r.progress.steps) == 0 {
+		r.progress.block = nil
+	}
 	r.progress.draw()
+}
+
+// Hold keeps all progress off the terminal, for a full-screen view. What came meanwhile is shown on release.
+func (r *Recorder) Hold() (release func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.progress.erase()
+	terminal, held := r.progress.w, &bytes.Buffer{}
+	r.progress.w = held
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.progress.w = terminal
+		_, _ = held.WriteTo(terminal) // as in screen
+	}
+}
+
+// SoFar calls f with the report as it would be if the run ended now. f must not keep it.
+func (r *Recorder) SoFar(f func(*Report)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.closed {
+		defer func(end event.End) { r.builder.end = end }(r.builder.end)
+		r.builder.end = event.End{Cause: event.Completed, Strict: r.strict}
+	}
+	f(r.builder.judge())
+}
+
+// Save writes the report so far, and returns the file's name with {host} and {time} filled in.
+// Like --report, it leaves alone a file that a run is writing.
+func (r *Recorder) Save(path string) (name string, err error) {
+	if rendererFor(path) == nil {
+		return "", fmt.Errorf("%q: unknown format: want %s", path, Formats())
+	}
+	r.SoFar(func(report *Report) {
+		var outputs []*output
+		if outputs, err = planOutputs([]string{path}, report.Host.Name, report.Started); err != nil {
+			return
+		}
+		o := outputs[0]
+		defer o.close()
+		if err = o.claim(report, entry{}); err != nil {
+			o.release()
+			err = unwritable(o.name, err)
+			return
+		}
+		o.dropEarlier()
+		name = o.name
+	})
+	return name, err
 }
 
 // Close ends the run at the time given, writes the files, prints end.Message

@@ -31,10 +31,12 @@ const Unfinished event.Cause = "unfinished"
 // A Report is all that is kept of a run.
 type Report struct {
 	Head
-	Checks  []Check  `json:"checks"`
-	Records []Record `json:"records"`
-	Steps   []Step   `json:"steps"`
-	Series  []Series `json:"series"`
+	Checks   []Check   `json:"checks"`
+	Records  []Record  `json:"records"`
+	Counters []Counter `json:"counters"`
+	Phases   []Phase   `json:"phases"`
+	Steps    []Step    `json:"steps"`
+	Series   []Series  `json:"series"`
 }
 
 // Head is the part of a Report whose size does not depend on the length of the run.
@@ -49,7 +51,8 @@ type Head struct {
 	Simulated bool        `json:"simulated"`
 	Replay    string      `json:"replay,omitempty"` // the file that a simulated run's readings came from
 	Version   string      `json:"version"`
-	Seed      *uint64     `json:"seed,omitempty"` // of the run's data
+	Seed      *uint64     `json:"seed,omitempty"`    // of the run's data
+	Command   string      `json:"command,omitempty"` // that repeats the run
 	Started   time.Time   `json:"started"`
 	Ended     time.Time   `json:"ended"` // of an unfinished run, the last sign of life
 	Host      Host        `json:"host"`
@@ -64,6 +67,7 @@ type Head struct {
 // Host is the node.
 type Host struct {
 	Name string `json:"name"`
+	event.Machine
 }
 
 // Recipe is the script that ran.
@@ -109,10 +113,25 @@ type Repeats struct {
 // Times returns how many checks or records the entry stands for.
 func (r Repeats) Times() int { return max(r.Count, 1) }
 
+// A Counter is an error counter of a part, as it was first and last read.
+type Counter struct {
+	Part   event.PartID `json:"part"`
+	Name   string       `json:"name"`
+	Before uint64       `json:"before"`
+	After  uint64       `json:"after"`
+}
+
+// A Phase is a named stretch of the run. It lasts until the next one.
+type Phase struct {
+	Name  string  `json:"name"`
+	FromS float64 `json:"from_s"`
+}
+
 // A Step is a workload call or, if Count is set, that many with the same outcome.
 type Step struct {
 	ID       int            `json:"id"`
 	Name     string         `json:"name"`
+	Detail   string         `json:"detail,omitempty"`
 	GPUs     []int          `json:"gpus"`
 	Parts    []event.PartID `json:"parts,omitempty"` // those that are not GPUs
 	PlannedS float64        `json:"planned_s"`
@@ -166,8 +185,18 @@ func (s Step) Loaded() []event.PartID {
 	return parts
 }
 
-// tally counts checks by status.
-func (r *Report) tally() map[event.Status]int {
+// Title says what the step ran: "stress.burn (fp16)".
+func (s Step) Title() string { return stepTitle(s.Name, s.Detail) }
+
+func stepTitle(name, detail string) string {
+	if detail == "" {
+		return name
+	}
+	return name + " (" + detail + ")"
+}
+
+// Tally counts checks by status.
+func (r *Report) Tally() map[event.Status]int {
 	n := map[event.Status]int{}
 	for _, c := range r.Checks {
 		n[c.Status] += c.Times()

@@ -12,6 +12,9 @@ import (
 // maxPoints bounds a Line. It gives ten minutes a point per 2 s, and a week one per 34 minutes.
 const maxPoints = 320
 
+// maxLines bounds a Series. The rates of further workloads are not kept over time.
+const maxLines = 64
+
 // A Series is one GPU's readings over time. Whenever the run outgrows it,
 // StepS doubles and neighbouring points merge, so no extreme is lost.
 type Series struct {
@@ -91,6 +94,9 @@ func (s *Series) add(name, unit string, at float64, value *float64) {
 		return
 	}
 	n := slices.IndexFunc(s.Lines, func(l Line) bool { return l.Name == name && l.Unit == unit })
+	if n < 0 && len(s.Lines) >= maxLines {
+		return
+	}
 	if n < 0 {
 		n = len(s.Lines)
 		s.Lines = append(s.Lines, Line{Name: name, Unit: unit})

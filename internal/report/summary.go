@@ -11,11 +11,11 @@ import (
 	"gpush/internal/report/view"
 )
 
-// maxListed bounds each list of the summary, and maxPerCheck the failures of one
-// check on one part. The report files have the rest.
+// maxListed bounds each list of the summary, and maxReruns the commands
+// for one part. The report files have the rest.
 const (
-	maxListed   = 100
-	maxPerCheck = 2
+	maxListed = 100
+	maxReruns = 2
 )
 
 // Summary is the text that ends a run: the GPUs, what was skipped, what is wrong, and the verdict.
@@ -87,7 +87,7 @@ func (r *Report) Load(g GPU) string {
 	return "no"
 }
 
-// partLines has a line for each kind of part besides GPUs, with the parts of each verdict.
+// partLines has a line for each kind of part besides GPUs, with the parts of each verdict. Many that pass are only counted.
 func (r *Report) partLines(color palette) []string {
 	var kinds, lines []string
 	ids := map[[2]string][]event.PartID{}
@@ -101,7 +101,9 @@ func (r *Report) partLines(color palette) []string {
 	for _, kind := range kinds {
 		var groups []string
 		for _, v := range []Verdict{Fail, Error, Pass, None} {
-			if parts := ids[[2]string{kind, string(v)}]; parts != nil {
+			if parts := ids[[2]string{kind, string(v)}]; v == Pass && len(parts) > 2 {
+				groups = append(groups, fmt.Sprint(len(parts), " ", color.paint(string(v), string(v))))
+			} else if parts != nil {
 				groups = append(groups, color.paint(string(v), string(v))+" "+view.Line(view.Clip(partList(parts), 200)))
 			}
 		}
@@ -128,25 +130,21 @@ func (r *Report) faultLines(color palette) []string {
 		lines = append(lines, color.label(event.Error)+view.Line(problem))
 	}
 	lines = append(lines, r.noteLines(color, event.Error)...) // no part is to blame, and the cause is often the same for all
-	for _, f := range r.faults(r.findings(event.Fail)) {
+	for _, f := range r.faults() {
 		if len(lines) > 0 {
 			lines = append(lines, "")
 		}
-		alike, listed := map[key]int{}, 0
-		for _, c := range f.Checks {
-			if alike[checkKey(c.Check)]++; alike[checkKey(c.Check)] <= maxPerCheck && listed < maxListed {
-				lines = append(lines, color.label(c.Status)+view.Line(describe(c)))
-				listed++
-			}
+		for _, g := range f.Groups[:min(len(f.Groups), maxListed)] {
+			lines = append(lines, color.label(event.Fail)+view.Line(view.Join(" ", describe(g[0]), g.More())))
 		}
-		lines = append(lines, overflow(len(f.Checks)-listed)...)
+		lines = append(lines, overflow(len(f.Groups)-maxListed)...)
 		for _, part := range f.Parts {
 			lines = append(lines, "      "+view.Line(part))
 		}
 		if f.Series != nil {
 			lines = append(lines, "      Heat: "+f.Series.HeatText())
 		}
-		for _, command := range f.Reruns[:min(len(f.Reruns), maxPerCheck)] {
+		for _, command := range f.Reruns[:min(len(f.Reruns), maxReruns)] {
 			lines = append(lines, "      Rerun: "+view.Line(command))
 		}
 		for _, action := range f.Actions[:min(len(f.Actions), maxListed)] {

@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"gpush/internal/event"
-	"gpush/internal/report/view"
 )
 
 // A palette says whether to use colour.
@@ -83,7 +83,7 @@ func (s *screen) draw() {
 	if width, height, ok := terminalSize(s.w); ok && !s.hidden && !s.midLine {
 		s.drawn = min(len(s.block), height-1)
 		for _, line := range s.block[:s.drawn] {
-			text = append(text, view.Clip(line, width-1)+"\n"...)
+			text = append(text, ansi.Truncate(line, width-1, "...")+"\n"...)
 		}
 	}
 	if len(text) > 0 {

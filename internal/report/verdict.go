@@ -99,7 +99,7 @@ func (r *Report) judgeParts() {
 
 // outcome applies the order of precedence: a signal, then 1, 2, 3, then the script's own status.
 func (r *Report) outcome(end event.End) (Verdict, int, string) {
-	n := r.tally()
+	n := r.Tally()
 	open := slices.IndexFunc(r.Steps, func(s Step) bool { return s.ToS == nil })
 	exited := fmt.Sprintf("the script called exit(%d)", end.Exit)
 	switch {

@@ -13,32 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A renderer gives a report in one format.
-type renderer func(*Report) ([]byte, error)
-
-// rendererFor goes by the extension of path, and returns nil if it is unknown.
-func rendererFor(path string) renderer {
-	switch extension(path) {
-	case ".json":
-		return (*Report).JSON
-	case ".html":
-		return (*Report).html
-	case ".xml":
-		return (*Report).junit
-	case ".prom":
-		return (*Report).prometheus
-	}
-	return nil
-}
-
-// CheckOutput refuses a path whose extension names no format that a report converts to.
-func CheckOutput(path string) error {
-	if rendererFor(path) == nil {
-		return fmt.Errorf("cannot convert to %q: want .json, .html, .xml, .prom or -", path)
-	}
-	return nil
-}
-
 // Write replaces the file at path, atomically, with r in the format that its extension names.
 func (r *Report) Write(path string) error {
 	if err := CheckOutput(path); err != nil {
@@ -55,7 +29,8 @@ func (r *Report) Write(path string) error {
 func (r *Report) JSON() ([]byte, error) {
 	head, err := json.MarshalIndent(r.Head, "", "  ")
 	b := bytes.NewBuffer(bytes.TrimSuffix(head, []byte("\n}")))
-	err = errors.Join(err, list(b, "checks", r.Checks), list(b, "records", r.Records), list(b, "steps", r.Steps), list(b, "series", r.Series))
+	err = errors.Join(err, list(b, "checks", r.Checks), list(b, "records", r.Records), list(b, "counters", r.Counters),
+		list(b, "phases", r.Phases), list(b, "steps", r.Steps), list(b, "series", r.Series))
 	b.WriteString("\n}\n")
 	return b.Bytes(), err
 }

@@ -18,6 +18,7 @@ import (
 	"gpush/internal/node"
 	"gpush/internal/report"
 	"gpush/internal/shell"
+	"gpush/internal/top"
 	"gpush/internal/units"
 )
 
@@ -83,6 +84,7 @@ func Run(ctx context.Context, c Config) (*report.Report, int, error) {
 	hw := c.Hardware
 	c.Report.Time, c.Report.Start.Host, c.Report.Start.Seed = hw.Clock.Now(), hw.HostName, &hw.Seed
 	c.Report.Start.Simulated, c.Report.Start.Replay = hw.Simulated, hw.Replay
+	c.Report.Strict = c.Strict
 	recorder, err := report.NewRecorder(c.Report)
 	if err != nil {
 		return nil, 0, err
@@ -111,7 +113,11 @@ func Run(ctx context.Context, c Config) (*report.Report, int, error) {
 
 	n := node.New(hw, events, c.GPUs)
 	defer n.Close() // after the report, since the driver may not let go
-	env := builtins.NewEnv(ctx, builtins.Config{Clock: hw.Clock, Sink: events, Stdout: recorder.Stdout(), LookupEnv: hw.LookupEnv, Args: c.Args, Node: n, Extra: c.Extra})
+	viewer := top.New(hw, c.GPUs)
+	env := builtins.NewEnv(ctx, builtins.Config{
+		Clock: hw.Clock, Sink: events, Stdout: recorder.Stdout(), LookupEnv: hw.LookupEnv, Args: c.Args, Node: n, Extra: c.Extra,
+		Recorder: recorder, Top: func(ctx context.Context) error { return viewer.Print(ctx, recorder.Stdout()) },
+	})
 	if c.GPUs != nil {
 		_, err = n.GPUs(ctx) // a wrong --gpus is refused before the script starts
 	}

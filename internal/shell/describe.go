@@ -44,10 +44,7 @@ func Describe(ctx context.Context, src *Source, lookupEnv func(string) (string, 
 	if err != nil {
 		return page, err
 	}
-	command := src.Name
-	if strings.HasPrefix(command, shipped) {
-		command = src.Recipe
-	}
+	command := src.Typed()
 	if len(params) == 0 {
 		return page + "Usage: gpush " + command + "\n\nIt has no parameters.\n", nil
 	}

@@ -3,8 +3,10 @@ package shell
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"sync"
+	"unicode/utf8"
 )
 
 const (
@@ -24,8 +26,9 @@ type keyboard struct {
 	recent    []byte // the last bytes typed, to spot a sequence that a read has split
 	pasting   bool
 	closed    bool
-	deleted   bool   // the last key handed over was Delete
-	interrupt func() // set while a statement runs
+	deleted   bool     // the last key handed over was Delete
+	interrupt func()   // set while a statement runs
+	texts     [][]rune // that the marks handed over stand for
 }
 
 func newKeyboard(terminal io.Reader) *keyboard {
@@ -80,14 +83,18 @@ func (k *keyboard) onInterrupt(f func()) {
 func (k *keyboard) Read(p []byte) (int, error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for len(k.queue) == 0 {
+	for len(k.queue) == 0 || k.pasting && !k.closed && len(k.queue) >= longText && textLength(k.queue) == len(k.queue) {
 		if k.closed {
 			k.deleted = false
 			return 0, io.EOF
 		}
 		k.changed.Wait()
 	}
-	keys := k.queue
+	if n := textLength(k.queue); n >= longText && len(p) >= utf8.UTFMax {
+		k.texts, k.queue, k.deleted = append(k.texts, []rune(string(k.queue[:n]))), k.queue[n:], false
+		return utf8.EncodeRune(p, textMark), nil
+	}
+	keys := k.queue[:min(len(k.queue), keyLength(k.queue))]
 	if i := bytes.IndexAny(keys, "\r\n\x03\x04"); i >= 0 {
 		keys = keys[:i+1]
 	}
@@ -97,6 +104,84 @@ func (k *keyboard) Read(p []byte) (int, error) {
 	n := copy(p, keys)
 	k.queue, k.deleted = k.queue[n:], bytes.HasSuffix(p[:n], []byte(deleteKey))
 	return n, nil
+}
+
+// readline draws the whole line again after every key, so a long paste would take
+// quadratic time. It gets one key, textMark, in place of each longText bytes or more of plain text.
+const (
+	longText = 64
+	textMark = '\U0010FFFD' // of private use
+)
+
+// textLength returns how many bytes at the start of keys are whole characters, and none a control key.
+func textLength(keys []byte) (n int) {
+	for n < len(keys) && keys[n] >= ' ' && keys[n] != 0x7f && utf8.FullRune(keys[n:]) {
+		_, size := utf8.DecodeRune(keys[n:])
+		n += size
+	}
+	return n
+}
+
+// keyLength returns how much of keys comes before the next long text. It leaves room
+// for an escape sequence, whose last bytes look like text.
+func keyLength(keys []byte) int {
+	for i, key := range keys {
+		if key < ' ' && textLength(keys[i+1:min(len(keys), i+1+2*longText)]) > longText+len(pasteStart) {
+			return i + 1 + len(pasteStart)
+		}
+	}
+	return len(keys)
+}
+
+// expand is a readline.Listener. It puts the text in the place of its mark.
+func (k *keyboard) expand(line []rune, pos int, key rune) ([]rune, int, bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if key != textMark || len(k.texts) == 0 {
+		return nil, 0, false
+	}
+	text := k.texts[0]
+	if k.texts = k.texts[1:]; pos == 0 || line[pos-1] != textMark { // it went into a search
+		return nil, 0, false
+	}
+	return slices.Concat(line[:pos-1], text, line[pos:]), pos - 1 + len(text), true
+}
+
+// A loan reads the keys, Ctrl-C too, in readline's place.
+type loan struct {
+	*keyboard
+	interrupt func()
+	returned  bool
+}
+
+func (k *keyboard) lend() *loan {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	l := &loan{keyboard: k, interrupt: k.interrupt}
+	k.interrupt = nil
+	return l
+}
+
+func (l *loan) Read(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for len(l.queue) == 0 && !l.returned && !l.closed {
+		l.changed.Wait()
+	}
+	if l.returned || len(l.queue) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(p, l.queue)
+	l.queue = l.queue[n:]
+	return n, nil
+}
+
+func (l *loan) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.returned, l.keyboard.interrupt = true, l.interrupt
+	l.changed.Broadcast()
+	return nil
 }
 
 func (k *keyboard) Close() error {

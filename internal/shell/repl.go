@@ -37,6 +37,13 @@ func REPL(ctx context.Context, env *builtins.Env, t Terminal) error {
 		r.editor.restore() // now, in case the statement never returns
 		r.editor.keys.Close()
 	})()
+	if t.Top != nil {
+		env.Top = func(ctx context.Context) error {
+			keys := r.editor.keys.lend()
+			defer keys.Close()
+			return t.Top(ctx, lentTerminal{keys, t.In})
+		}
+	}
 	t.Prompting(true)
 	for {
 		text, err := r.read(ctx)

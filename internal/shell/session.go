@@ -89,7 +89,7 @@ func (s *session) show(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tu
 	if text, ok := v.(starlark.String); ok && strings.Contains(strings.TrimSpace(string(text)), "\n") {
 		fmt.Fprintln(s.env.Stdout, strings.TrimSuffix(string(text), "\n"))
 	} else {
-		fmt.Fprintln(s.env.Stdout, builtins.Pretty(v))
+		fmt.Fprintln(s.env.Stdout, builtins.Brief(v))
 	}
 	return v, nil
 }

@@ -51,6 +51,7 @@ type file struct {
 // New returns a shell with no file loaded.
 func New(env *builtins.Env) *Shell {
 	s := &Shell{env: env, predeclared: env.Predeclared(), files: map[string]*file{}, sources: map[string]*Source{}}
+	env.Recipes = nested{s}
 	s.predeclared[lengthGuard] = starlark.NewBuiltin(lengthGuard, checkLength)
 	return s
 }

@@ -95,6 +95,14 @@ func Read(name string, r io.Reader) (*Source, error) {
 	return &Source{Name: name, Recipe: recipeName(name), SHA256: hex.EncodeToString(hash.Sum(nil)), Text: text, key: name}, nil
 }
 
+// Typed is the script's name on a command line.
+func (s *Source) Typed() string {
+	if s.Name == shipped+s.Recipe+".star" {
+		return s.Recipe
+	}
+	return s.Name
+}
+
 func recipeName(file string) string { return strings.TrimSuffix(path.Base(file), ".star") }
 
 func recipeNames() []string {

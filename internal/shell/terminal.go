@@ -28,10 +28,21 @@ type Terminal struct {
 	History string // a file, or "" to keep none
 	// Prompting is told when the prompt takes the screen, and when a statement does.
 	Prompting func(bool)
+	// Top, unless nil, is top() at the prompt. It has the keys until it returns.
+	Top func(ctx context.Context, keys io.Reader) error
 	// Abandon ends the process. It is called when Ctrl-C is repeated on a
 	// statement that does not stop, such as a driver call that hangs.
 	Abandon func()
 }
+
+// A lentTerminal has the keyboard's keys, and the terminal's descriptor, with which a full-screen view sets its mode.
+type lentTerminal struct {
+	io.ReadCloser
+	terminal *os.File
+}
+
+func (t lentTerminal) Fd() uintptr                 { return t.terminal.Fd() }
+func (t lentTerminal) Write(p []byte) (int, error) { return t.terminal.Write(p) }
 
 // An editor reads lines. It keeps the terminal in one mode from start to end:
 // readline's switching after each line would echo and garble the rest of a paste.
@@ -67,7 +78,7 @@ func newEditor(t Terminal, complete func(before string) (candidates []string, ty
 	e.lines, err = readline.NewEx(&readline.Config{
 		Stdin: e.keys, Stdout: t.Out, Stderr: t.Out,
 		HistoryFile: privateFile(t.History), HistoryLimit: historyLines, HistorySearchFold: true,
-		AutoComplete: completer{complete, e.width}, EOFPrompt: "\n",
+		AutoComplete: completer{complete, e.width}, EOFPrompt: "\n", Listener: readline.FuncListener(e.keys.expand),
 		FuncIsTerminal: func() bool { return true }, FuncMakeRaw: nothing, FuncExitRaw: nothing,
 		FuncGetWidth: e.width, FuncOnWidthChanged: func(f func()) { resized = f },
 	})

@@ -1,9 +1,31 @@
 """The all-reduce within a node, and the search for a GPU that slows it."""
 
 load("actions.star", "RESEAT")
+load("changes.star", "conclude")
+load("health.star", "inspect")
+load("limits.star", "LIMITS")
 load("links.star", "blame_pairs", "link_gbyte_s", "nvlinks_are_used", "through_switches")
 load("nvlink.star", "links_up")
-load("results.star", "absorb", "share_of")
+load("results.star", "absorb", "share_of", "sweep")
+
+PARAMETERS = {
+    "library": ("both", "own, nccl or both"),
+    "min_size": ("1KiB", "the first size of the sweep", "size"),
+    "max_size": ("1GiB", "the last, at which the rate is judged; each GPU needs twice as much memory", "size"),
+    "factor": (4, "from one size to the next", "int", (2, None)),
+} | LIMITS
+
+def allreduce(**parameters):
+    """Returns the slowest rank's result of each library that ran, by its name. Takes the parameters of `gpush allreduce`."""
+    p = resolve_params(PARAMETERS, parameters)
+    library = p.library.strip().lower()
+    if library not in ("own", "nccl", "both"):
+        fail(fmt("library is {}: want own, nccl or both", repr(p.library)))
+    sizes = sweep(p.min_size, p.max_size, p.factor)
+    node = inspect(p)
+    results = all_reduce(node, ["own", "nccl"] if library == "both" else [library], sizes, optional = library == "both", compare_pairs = True)
+    conclude(node)
+    return results
 
 _SWITCHES = "check Fabric Manager, the NVSwitches, and the ACS and IOMMU settings"
 

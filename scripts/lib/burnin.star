@@ -14,17 +14,19 @@ PARAMETERS = {
 } | LIMITS
 
 def burnin(**parameters):
-    """Accepts or rejects the node. Takes the parameters of `gpush burnin`."""
+    """Accepts or rejects the node, and returns each phase's results. Takes the parameters of `gpush burnin`."""
     p = resolve_params(PARAMETERS, parameters)
     if p.duration < 20 * time.second:
         fail(fmt("duration is {}: the burn-in needs at least 20s", p.duration))
 
     # 1. Is every GPU there, free, and clean by its own counters and the kernel log? Are the adapters and the host?
+    phase("health", of = 7, time_left = p.duration)
     node = inspect(p)
     end = node.started + p.duration
 
     # 2. Do its memory, its PCIe link and its NVLinks run at full speed? Does the all-reduce?
-    _bandwidth(node)
+    phase("bandwidth")
+    results = _bandwidth(node)
 
     # They are measured again at the end, when hot, if there is time for that.
     took = time.now() - node.started
@@ -34,7 +36,7 @@ def burnin(**parameters):
 
     # NCCL takes some seconds to start, which a short run spends only on a contract.
     with_nccl = p.duration >= 5 * time.minute or p.min_bus_gbyte_s != None
-    all_reduce(node, ["own", "nccl"] if with_nccl else ["own"], optional = True)
+    results["all_reduce"] = all_reduce(node, ["own", "nccl"] if with_nccl else ["own"], optional = True).values()
 
     # A long run ends with a short burn, in case a GPU has slowed since the main one.
     closing = 30 * time.second if p.duration >= 10 * time.minute else None
@@ -50,23 +52,26 @@ def burnin(**parameters):
         return max((end - time.now()) / 100 * pct, least * time.second)
 
     # 3. Does every bit of memory hold what is written, and every unit of every SM compute right?
-    test_memory(node, duration = part(12, 1.5))
+    phase("memory")
+    results["memory"] = test_memory(node, duration = part(12, 1.5))
 
     # A defect of one input in 2^28 takes a unit some tenths of a second to meet. A run of a minute or more makes time for that.
     thorough = p.duration >= time.minute
-    test_units(node, part(8, 15 if thorough else 0.3))
-    lesser = test_precisions(node, part(8, 7.5 if thorough else 1))
-    beyond = [d for d in node.gpus if any([r.gpu == d and r.needs_library for r in lesser])]
+    phase("every unit and precision")
+    results["units"] = test_units(node, part(8, 15 if thorough else 0.3))
+    results["precisions"] = test_precisions(node, part(8, 7.5 if thorough else 1))
+    beyond = [d for d in node.gpus if any([r.gpu == d and r.needs_library for r in results["precisions"]])]
     if beyond:
         test_library(node, part(40, 1), beyond)
-    if p.pulse:
-        pulse(node, part(8, 2))
 
     # 4. Does it hold its speed at full power, and stay right with the whole node under load?
-    burn(node, part(82, 4))
-    load_everything(node, max(part(100, 1), p.duration / 20))
-    if linked:
-        stress_links(node, linked)
+    phase("full power")
+    results["pulse"] = pulse(node, part(8, 2)) if p.pulse else []
+    results["burn"] = burn(node, part(82, 4))
+    phase("the whole node at once")
+    results["together"] = load_everything(node, max(part(100, 1), p.duration / 20))
+    phase("links and speed, when hot")
+    results["links"] = stress_links(node, linked) if linked else []
     if again:
         _bandwidth(node)
     if closing:
@@ -74,8 +79,7 @@ def burnin(**parameters):
 
     # 5. ECC, link errors, Xids and slowdowns were judged as they came. What are the totals, and the state now?
     conclude(node)
+    return struct(**results)
 
 def _bandwidth(node):
-    memory_bandwidth(node)
-    host_copies(node)
-    peer_copies(node)
+    return dict(bandwidth = memory_bandwidth(node), host_copy = host_copies(node), peer_copy = peer_copies(node))

@@ -1,6 +1,5 @@
 """The end of a run: the totals of what gpu.watch has followed, and the state that the run has left."""
 
-load("counters.star", "record_gpu_counters", "record_host_counters")
 load("health.star", "check_setup", "check_temperatures")
 
 def conclude(node):
@@ -10,10 +9,8 @@ def conclude(node):
         if h.error or node.before[d].error:
             continue
         check_setup(node, d, h, again = True)
-        record_gpu_counters(d, h)
         seen = node.seen[d]
         if seen["temp_c"] != None:
             check_temperatures(d, h, seen["temp_c"], seen["memory_temp_c"], seen["temp_margin_c"])
     if node.p.check_host:
         host.check_health()
-        record_host_counters()

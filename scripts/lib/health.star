@@ -3,7 +3,6 @@
 load("actions.star", "COOLING")
 load("adapters.star", "check_adapters")
 load("attempts.star", "why")
-load("counters.star", "record_gpu_counters", "record_host_counters")
 load("inventory.star", "check_inventory", "list_gpus")
 load("limits.star", "HEALTH_LIMITS", "LIMITS")
 load("machine.star", "check_machine")
@@ -28,12 +27,13 @@ best_width = _best_width
 check_link = _check_link
 
 def health(**parameters):
-    """Checks the node without loading it. Takes the parameters of `gpush health`."""
+    """Checks the node without loading it, and returns each GPU's health() by GPU. Takes the parameters of `gpush health`."""
     p = resolve_params(PARAMETERS, parameters)
     node = inspect(p, prolog = True)
     _check_now(node, [d for d in node.devices if not node.before[d].error])
     if p.cuda:
         _check_cuda(node)
+    return node.before
 
 def _check_cuda(node):
     started = []
@@ -82,14 +82,12 @@ def inspect(p, prolog = False):
     for d, h in before.items():
         if not h.error:  # which health() has put on record
             check_setup(node, d, h)
-            record_gpu_counters(d, h)
             _admit(node, d, h)
     check_past_xids(node, prolog)
     if p.check_host or p.expect_ib_ports != None or p.expect_ib_gbit_s != None:
         check_adapters(p)
     if p.check_host:
         check_machine(node, limits)
-        record_host_counters()
     return node
 
 def _admit(node, d, h):

@@ -27,9 +27,8 @@ def test_memory(node, **arguments):
     return results
 
 def test_units(node, duration):
-    """Tests each unit of every SM on fresh data."""
-    if node.gpus:
-        absorb(node, stress.units(duration, devices = node.gpus))
+    """Tests each unit of every SM on fresh data, and returns the results."""
+    return absorb(node, stress.units(duration, devices = node.gpus)) if node.gpus else []
 
 PRECISIONS = ["fp16", "tf32", "fp8", "int8", "fp64", "fp32"]
 
@@ -123,9 +122,9 @@ def _start_links(node, duration):
     return links
 
 def load_everything(node, duration):
-    """Loads the tensor cores, the hot memory, the PCIe links, the links between GPUs, and the host's CPUs and memory at once."""
+    """Loads the tensor cores, the hot memory, the PCIe links, the links between GPUs, and the host's CPUs and memory at once. Returns the burn's results."""
     if not node.gpus:
-        return
+        return []
     links = _start_links(node, duration)
     copies = bench.host_copy(together = True, duration = duration, devices = node.gpus, background = True)
 
@@ -145,6 +144,7 @@ def load_everything(node, duration):
         if like:
             floor = round(0.7 * median(like), 1)
             check.at_least("burn.combined_rate", round(r.tflops, 1), floor, warn = True, unit = "TFLOP/s", gpu = r.gpu, action = SLOW)
+    return results
 
 def pulse(node, duration, period = time.second, duty = 0.5):
     """Swings all GPUs between idle and full power, in step, and returns the results."""

@@ -3,12 +3,12 @@
 load("attempts.star", "why")
 
 def check_machine(node, limits):
-    """Records the machine's identity, and starts to watch its DIMMs, CPUs, PCIe links and adapters."""
+    """Records what the report's host lacks of the machine, and starts to watch its DIMMs, CPUs, PCIe links and adapters."""
     info = attempt(host.info)
     if not info.ok:
         check.skip("host.identity", "the host cannot be read, nor its DIMMs, CPUs and PCIe errors: " + why(info))
         return
-    for name in ["vendor", "product", "serial", "bios", "bios_date", "kernel", "os", "cpu_model", "iommu"]:
+    for name in ["bios_date", "cpu_model", "iommu"]:
         if getattr(info.value, name) != None:
             record("host." + name, getattr(info.value, name))
     if info.value.product and not info.value.serial:

@@ -21,6 +21,8 @@ def check_past_xids(node, prolog):
         if not ours:
             check("xid.past", True, gpu = d)
             continue
+        for x in ours[-20:]:  # a report lists these as evidence
+            record("xid.line", fmt("{} {}", x.time.format("2006-01-02 15:04:05 MST"), x.line), gpu = d)
         fatal = [x for x in ours if x.code in p.fatal_xids and not x.nonfatal]
         names = ", ".join([_name(check.xid(code)) for code in sorted(set([x.code for x in ours]))])
         worst = (fatal or ours)[-1]

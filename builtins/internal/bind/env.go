@@ -11,6 +11,7 @@ import (
 	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/node"
+	"gpush/internal/report"
 )
 
 // Config is all that builtins know of the world.
@@ -22,6 +23,9 @@ type Config struct {
 	Args      []string                         // name=value, from the command line
 	Node      *node.Node
 	Extra     []Module // modules besides the standard ones
+	// Recorder holds the run's report, and Top shows the node. Without them, the builtins that need them give an error.
+	Recorder *report.Recorder
+	Top      func(context.Context) error
 }
 
 // An Env is the state of one run's builtins. Only the script's goroutine uses it.
@@ -31,6 +35,8 @@ type Env struct {
 	// Background is the context of the whole run, for jobs and monitors. In
 	// the REPL it outlives the statement that started them.
 	Background context.Context
+	// Recipes is set by the shell that runs over this Env.
+	Recipes Recipes
 
 	types   Types
 	ctx     context.Context // of the running statement
@@ -38,6 +44,16 @@ type Env struct {
 	closers []func()
 	params  paramState
 	hot     Call
+}
+
+// Recipes is what help() and run() need of a shell.
+type Recipes interface {
+	// List returns the name and the docstring of each shipped recipe.
+	List() [][2]string
+	// Page returns what `gpush NAME --help` prints.
+	Page(ctx context.Context, name string) (string, error)
+	// Run runs a shipped recipe or a file, and returns its globals.
+	Run(thread *starlark.Thread, name string) (starlark.StringDict, error)
 }
 
 // Types teaches Env.Value and Call.Convert the types that this package does not know, such as a GPU.

@@ -20,11 +20,11 @@ func Help(c *Call) (none starlark.NoneType, err error) {
 	var text string
 	switch v := topic.(type) {
 	case nil:
-		text = c.Catalog.overview()
+		text = c.Catalog.overview(c.recipeList())
 	case *builtin:
 		text = c.Catalog.declHelp(v.decl)
 	case starlark.String:
-		text, err = c.Catalog.search(strings.TrimSpace(string(v)))
+		text, err = c.topicHelp(strings.TrimSpace(string(v)))
 	case *starlark.Function:
 		text = functionHelp(v)
 	case *starlark.Builtin:
@@ -39,6 +39,37 @@ func Help(c *Call) (none starlark.NoneType, err error) {
 	}
 	fmt.Fprint(c.Stdout, text)
 	return none, err
+}
+
+func (e *Env) recipeList() string {
+	if e.Recipes == nil {
+		return ""
+	}
+	var list strings.Builder
+	for _, r := range e.Recipes.List() {
+		headline, _, _ := strings.Cut(r[1], "\n")
+		list.WriteString(Entry(r[0], 9, strings.TrimSuffix(headline, ".")))
+	}
+	return "\nRecipes, as in run(\"sdc\", duration = \"1m\") or help(\"sdc\"):\n" + list.String()
+}
+
+// topicHelp answers a text: a symptom, a recipe's name, or else a builtin's or a word to search for.
+func (c *Call) topicHelp(topic string) (string, error) {
+	if text := symptomHelp(topic); text != "" {
+		return text, nil
+	}
+	name := strings.ToLower(topic)
+	if c.Recipes == nil || !slices.ContainsFunc(c.Recipes.List(), func(r [2]string) bool { return r[0] == name }) {
+		return c.Catalog.search(topic)
+	}
+	page, err := c.Recipes.Page(c.Ctx, name)
+	page += fmt.Sprintf("\nAt the prompt: run(%q, name = value, ...)\n", name)
+	for _, m := range c.Catalog {
+		if d := m.Member(name); d != nil {
+			page += "\nThere is also a builtin of that name.\n" + c.Catalog.declHelp(d)
+		}
+	}
+	return page, err
 }
 
 func namesOf(v starlark.Value) []string {
@@ -92,7 +123,7 @@ func Entry(name string, width int, text string) string {
 	return fmt.Sprintf("  %-*s  %s", width, name, strings.TrimPrefix(Wrap(text, indent), indent))
 }
 
-func (c Catalog) overview() string {
+func (c Catalog) overview(recipes string) string {
 	var modules, types strings.Builder
 	for _, m := range c {
 		if m.Of != nil {
@@ -102,7 +133,9 @@ func (c Catalog) overview() string {
 		}
 	}
 	return "gpush runs Starlark, a dialect of Python. To begin:\n" +
-		"  gpu.devices()\n  gpu.device(0).info()\n  table(stress.burn(\"10s\"), [\"gpu\", \"ok\", \"tflops\", \"power_w\"])\n" +
+		"  gpu.devices()\n  top()\n  stress.burn(\"10s\")\n  run(\"health\")\n  findings()\n  save_report(\"node.html\")\n" +
+		"\nFrom a symptom to the next command:\n  " + symptomList() + "\n" +
+		recipes +
 		"\nModules, as in help(gpu) or help(gpu.devices):\n" + modules.String() +
 		"\nTypes, as in help(\"Device\"):\n" + types.String() +
 		"\nTop level:\n" + Wrap(strings.Join(c.Module("").Names(), ", "), "  ") +

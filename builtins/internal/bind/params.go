@@ -62,6 +62,26 @@ type paramState struct {
 	describing bool
 	declared   bool
 	list       []Param
+	// depth counts the calls of run() that are under way, and given has the innermost one's keywords.
+	depth int
+	given []starlark.Tuple
+}
+
+const maxRunDepth = 10
+
+// RunRecipe runs a recipe whose params() takes given in place of the command line.
+func (c *Call) RunRecipe(name string, given []starlark.Tuple) (starlark.StringDict, error) {
+	outer := c.params
+	if outer.depth == maxRunDepth {
+		return nil, fmt.Errorf("recipes run each other over %d deep", maxRunDepth)
+	}
+	defer func() { c.params = outer }()
+	c.params = paramState{depth: outer.depth + 1, given: given}
+	globals, err := c.Recipes.Run(c.thread, name)
+	if err == nil {
+		err = c.Settled()
+	}
+	return globals, err
 }
 
 // errDescribed stops a script that runs only to show its parameters.
@@ -94,10 +114,14 @@ var ErrNeedsHardware = errors.New("the recipe needs the hardware before it calls
 
 // Settled returns an error if the command line has parameters that the script has not taken.
 func (e *Env) Settled() error {
-	if e.params.declared || len(e.Args) == 0 {
+	args := e.Args
+	if e.params.depth > 0 {
+		args = NewRecord("", e.params.given).Names
+	}
+	if e.params.declared || len(args) == 0 {
 		return nil
 	}
-	return fmt.Errorf("got %.80q, but the recipe has declared no parameters (it would call params() before its first workload)", e.Args[0])
+	return fmt.Errorf("got %.80q, but the recipe has declared no parameters (it would call params() before its first workload)", args[0])
 }
 
 func declareParams(c *Call) (starlark.Value, error) {
@@ -115,6 +139,10 @@ func declareParams(c *Call) (starlark.Value, error) {
 	if c.params.describing {
 		c.params.declared, c.params.list = true, list
 		return nil, errDescribed
+	}
+	if c.params.depth > 0 { // the report keeps the outer recipe's
+		c.params.declared = true
+		return resolve(list, c.params.given)
 	}
 	var overrides []starlark.Tuple
 	for _, arg := range c.Args {

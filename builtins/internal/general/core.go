@@ -24,7 +24,7 @@ func coreModule() bind.Module {
 	m := bind.Module{Pure: true, Members: []bind.Decl{{
 		Sig: "help(topic=None)",
 		Doc: "Prints the signature, description and example of a builtin, or what a module, type or value offers. " +
-			"`topic` is the thing itself or its name; any other text is searched for.",
+			"`topic` is the thing itself, its name, a recipe's name, or a symptom such as `\"nan\"` or `\"xid 79\"`; any other text is searched for.",
 		Example: "help(check.at_least)\nhelp(\"Device\")",
 		Impl:    bind.Func(bind.Help),
 	}, {

@@ -6,7 +6,7 @@ import "gpush/builtins/internal/bind"
 
 // TopLevel returns the modules whose names need no prefix.
 func TopLevel() []bind.Module {
-	return []bind.Module{formatModule(), tableModule(), plotModule(), numbersModule(), coreModule()}
+	return []bind.Module{formatModule(), tableModule(), plotModule(), numbersModule(), coreModule(), runModule()}
 }
 
 // Modules returns the named modules.

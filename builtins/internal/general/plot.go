@@ -14,6 +14,8 @@ import (
 	"gpush/builtins/internal/bind"
 
 	"go.starlark.net/starlark"
+
+	"gpush/internal/report/view"
 )
 
 const plotMarks = "*o+x#@%&"
@@ -52,6 +54,7 @@ func makePlot(c *bind.Call) (_ string, err error) {
 	if err := c.Unpack(&y, &x, &title, &p.unit, bind.Between(&p.width, 10, 500), bind.Between(&p.height, 2, 200)); err != nil {
 		return "", err
 	}
+	p.unit = view.Line(p.unit)
 	series, bars := []starlark.Tuple{{starlark.String(""), y}}, false
 	if dict, ok := y.(*starlark.Dict); ok {
 		series = dict.Items()
@@ -75,7 +78,7 @@ func makePlot(c *bind.Call) (_ string, err error) {
 		if x != nil && len(ys) != len(x) {
 			return "", fmt.Errorf("got %d values of y for %d of x", len(ys), len(x))
 		}
-		p.curves = append(p.curves, curve{bind.Str(kv[0]), ys})
+		p.curves = append(p.curves, curve{view.Line(bind.Str(kv[0])), ys})
 	}
 	if bars {
 		return titled(title, p.bars()), nil

@@ -11,6 +11,8 @@ import (
 	"gpush/builtins/internal/bind"
 
 	"go.starlark.net/starlark"
+
+	"gpush/internal/report/view"
 )
 
 // printsAlone is said of the builtins whose statements the shell turns into print(...).
@@ -85,7 +87,7 @@ func transpose(columns []starlark.Value, rows [][]starlark.Value) [][]starlark.V
 // titled also drops the last newline, which print adds.
 func titled(title, lines string) string {
 	if title != "" {
-		lines = title + "\n" + lines
+		lines = view.Lines(title) + "\n" + lines
 	}
 	return strings.TrimSuffix(lines, "\n")
 }
@@ -222,7 +224,7 @@ func cellText(cell starlark.Value, decimals int) string {
 		}
 	}
 	if strings.ContainsAny(text, "\t\r\n") {
-		return strings.Join(strings.Fields(text), " ")
+		text = strings.Join(strings.Fields(text), " ")
 	}
-	return text
+	return view.Line(text)
 }

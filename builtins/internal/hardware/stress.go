@@ -13,6 +13,7 @@ import (
 
 	"gpush/cudart/kernels"
 	"gpush/internal/node"
+	"gpush/internal/report/view"
 	"gpush/internal/workload"
 )
 
@@ -73,7 +74,7 @@ func (a *common) unpack(c *bind.Call, own ...any) error {
 	if !c.Given("seed") {
 		a.Seed = c.Node.NextSeed()
 	}
-	a.Call = again(c, a.Seed)
+	a.Call, a.Detail = again(c, a.Seed), detail(c)
 	return nil
 }
 
@@ -135,6 +136,9 @@ func startBurn(c *bind.Call, a *common) (work[workload.BurnResult], error) {
 	if err := a.unpack(c, bind.Positive(&a.Duration), burnPrecision(&b.Precision), bind.Between(&b.Duty, 0.01, 1), burnKernel(&b.Path), &b.MemoryTraffic,
 		bind.Between(&b.FirstTrip, 0, node.MaxSeed), &b.PlantSM, plantKind(&b.Kind)); err != nil {
 		return nil, err
+	}
+	if b.Precision == "" {
+		a.Detail = view.Join(", ", "main precision", a.Detail)
 	}
 	if b.Duration = a.Duration; b.Duty == 1 && !b.MemoryTraffic {
 		a.Steady = fmt.Sprint(b.Precision, " on ", b.Path)

@@ -20,7 +20,7 @@ type View struct {
 	Text     string // all that is visible
 	Traces   int    // chart lines and bars of some size that lie within their chart
 	Strays   int    // those that do not
-	Active   int    // elements that run or fetch something
+	Active   int    // elements that run or fetch something, or link to another site
 	Overflow bool   // it scrolls sideways
 }
 
@@ -32,7 +32,7 @@ onload = () => document.querySelector("pre").textContent = JSON.stringify([...do
     return a.width > 0 && a.x >= 0 && a.y >= 0 && a.x + a.width <= b.width && a.y + a.height <= b.height
   }).length
   return {Text: doc.body.innerText, Traces, Strays: marks.length - Traces,
-    Active: doc.querySelectorAll("script, [src], [href]:not([href^='data:'])").length,
+    Active: doc.querySelectorAll("script, [src], [href]:not([href^='data:']):not(a), a[href*=':'], a[href^='/']").length,
     Overflow: doc.documentElement.scrollWidth > doc.documentElement.clientWidth}
 }))</script>`
 

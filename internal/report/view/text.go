@@ -5,6 +5,7 @@ package view
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,6 +108,17 @@ func GPUs(indexes []int) string {
 // Join joins those of parts that are not empty.
 func Join(sep string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), sep)
+}
+
+// Command joins words into a line for a POSIX shell, and quotes those that need it.
+func Command(words ...string) string {
+	words = slices.Clone(words)
+	for i, word := range words {
+		if !regexp.MustCompile(`^[\w@%+=:,./-]+$`).MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // Table aligns rows in columns and returns a safe line for each.

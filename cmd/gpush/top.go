@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"gpush/internal/node"
+	"gpush/internal/run"
+	"gpush/internal/top"
+)
+
+func topCommand() *cobra.Command {
+	var f hardwareFlags
+	var only []string
+	cmd := &cobra.Command{
+		Use: "top", Short: "Show the GPUs, links, adapters, CPUs and processes, live", Args: withUsage(cobra.NoArgs),
+		Long: `Show the GPUs, links, adapters, CPUs and processes, and what gpush health would flag.
+It makes no CUDA context, so it can run beside a job. The arrow keys scroll, and q leaves.
+Off a terminal it prints one frame.
+
+Exit status: 0 whatever it shows; 3 there is no driver.`,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			hw, err := f.hardware(cmd)
+			gpus, listErr := gpuList(only)
+			if err = errors.Join(err, listErr); err != nil {
+				return err
+			}
+			err = top.New(hw, gpus).Show(stopOn(cmd.Context(), syscall.SIGINT, syscall.SIGTERM), os.Stdin, os.Stdout)
+			if signal, ok := errors.AsType[run.Signal](err); ok {
+				return exitWith(128 + int(signal))
+			}
+			if errors.Is(err, node.ErrUntestable) {
+				fmt.Fprintln(cmd.ErrOrStderr(), "gpush:", err)
+				return exitWith(exitUntestable)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringArrayVar(&only, "gpus", nil, "show only this `LIST` of GPUs")
+	f.declare(cmd)
+	return cmd
+}

@@ -1,0 +1,16 @@
+"""The test of copies between GPUs, for a site's recipe to call."""
+
+load("changes.star", "conclude")
+load("health.star", "inspect")
+load("limits.star", "LIMITS")
+load("links.star", "peer_copies")
+
+PARAMETERS = {"method": ("engine", "what drives the copies: engine or kernel")} | LIMITS
+
+def p2p(**parameters):
+    """Returns each pair's result of bench.peer_copy. Takes the parameters of `gpush p2p`."""
+    p = resolve_params(PARAMETERS, parameters)
+    node = inspect(p)
+    results = peer_copies(node, p.method)
+    conclude(node)
+    return results

@@ -1,0 +1,42 @@
+"""The hunt for silent data corruption, for a site's recipe to call."""
+
+load("changes.star", "conclude")
+load("health.star", "inspect")
+load("limits.star", "LIMITS")
+load("load.star", "test_precisions", "test_units")
+load("results.star", "absorb")
+
+PARAMETERS = {"duration": (10 * time.minute, "of the whole run")} | LIMITS
+
+def sdc(**parameters):
+    """Returns the results of the units, the burns and cuBLAS. Takes the parameters of `gpush sdc`."""
+    p = resolve_params(PARAMETERS, parameters)
+    percent = p.duration / 100
+    phase("health", of = 4, time_left = p.duration or None)
+    node = inspect(p)
+    units, burns, products = [], [], []
+
+    def apply(workload, share, **arguments):
+        return absorb(node, workload(share * percent, devices = node.gpus, optional = True, **arguments)) if node.gpus else []
+
+    # Each step of load is followed by the units, at the temperature that it left.
+    phase("from cold to warm")
+    units += test_units(node, 8 * percent)
+    for intensity in [0.1, 0.3, 0.6, 1.0]:
+        burns += apply(stress.burn, 7, intensity = intensity)
+        units += test_units(node, 2 * percent)
+
+    phase("every precision, hot")
+    burns += test_precisions(node, 18 * percent)
+    burns += apply(stress.burn, 10, kernel = "fma")
+    products += apply(stress.gemm, 4, precision = "fp32", size = 4096)
+    products += apply(stress.gemm, 4, precision = "bf16", size = 4096)
+    burns += apply(stress.burn, 6, kernel = "mma")
+
+    # The units draw little power, so the burn heats the GPU again between their turns.
+    phase("every unit, at the hottest")
+    for _ in range(4):
+        burns += apply(stress.burn, 2.5)
+        units += test_units(node, percent)
+    conclude(node)
+    return struct(units = units, burn = burns, gemm = products)

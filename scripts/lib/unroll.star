@@ -1,0 +1,32 @@
+"""The sweep of unroll factors, for a site's recipe to call."""
+
+PARAMETERS = {
+    "op": ("fma", "fma, add or mul"),
+    "dtype": ("f32", "f32, f64, f16 or i32"),
+    "factors": ([1, 2, 4, 8, 16, 32, 64, 128], "unroll factors to try"),
+    "full": (True, "also try a loop that is unrolled wholly"),
+}
+
+def rate_unit(dtype):
+    """Returns the unit of a result's tflops."""
+    return "TOP/s" if dtype == "i32" else "TFLOP/s"
+
+def unroll(**parameters):
+    """Returns each factor's result, by GPU. Takes the parameters of `gpush unroll`."""
+    p = resolve_params(PARAMETERS, parameters)
+    factors = list(p.factors) + (["full"] if p.full else [])
+    if not factors:
+        fail("there is nothing to try: give factors, or full=true")
+    kernels = {str(factor): kernel.unrolled(p.op, p.dtype, unroll = factor) for factor in factors}
+    gpu.current()  # says why, if there is no GPU
+
+    results = {}
+    for dev in gpu.devices():
+        results[dev] = {factor: k.run(dev) for factor, k in kernels.items()}
+
+        # A wrong answer has failed this check already.
+        if all([r.verified for r in results[dev].values()]):
+            check("unrolled.results", True, gpu = dev, detail = "every thread gave the CPU's answer")
+        for factor, r in results[dev].items():
+            record("unroll.rate." + factor, r.tflops, unit = rate_unit(p.dtype), gpu = dev)
+    return results
