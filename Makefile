@@ -60,6 +60,7 @@ bench: build
 	go build -o bin/ranks ./bench/ranks
 	bench/run.sh bin/gpush bin/ranks
 	go test ./builtins -run '^$$' -bench Launch
+	go test ./bench/ranks -run '^$$' -bench Top -benchtime 1x
 
 # Plants defects in the kernels on a real GPU, and scores what gpush catches. bin/defects.log has a line for each.
 defects:

@@ -25,7 +25,8 @@ func compareCommand() *cobra.Command {
 and .jsonl journals. Each node is judged by its latest run.
 
 Exit status: 0 nothing found; 1 a failed node or an outlier; 2 the command line is
-wrong; 3 a node was not tested, to the end and at full power, or a file could not be read or written.`,
+wrong; 3 a node was not tested to the end, a file could not be read or written, or with
+--expect a node has no report or ran under a lower power limit than the rest.`,
 		Example:           "  gpush compare reports/ -o fleet.html",
 		Args:              withUsage(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: completeReport,

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,9 +39,9 @@ func prompt(ctx context.Context, config run.Config) error {
 		fmt.Fprintf(screen, "gpush %s%s. help() shows the way, Tab completes, Ctrl-D leaves.\n", version, where)
 		return shell.REPL(ctx, env, shell.Terminal{
 			In: os.Stdin, Out: screen, History: historyFile(), Prompting: recorder.SetPrompting,
-			Top: func(ctx context.Context, keys io.Reader) error {
+			Top: func(ctx context.Context) error {
 				defer recorder.Hold()()
-				return viewer.Show(ctx, keys, screen)
+				return viewer.Show(ctx, os.Stdin, screen)
 			},
 			Abandon: func() {
 				_, status := recorder.Close(time.Now(), event.End{Cause: event.Signalled, Signal: int(syscall.SIGINT)})

@@ -101,11 +101,12 @@ func Files(paths []string, expected ...string) *Fleet {
 	f.Odd, f.Changes = oddVersions(present), past.changes(present)
 	f.Networks = networks(runs)
 	f.listNodes(expected)
-	f.judge()
+	f.judge(len(expected) > 0)
 	return f
 }
 
-func (f *Fleet) judge() {
+// judge draws the verdict. A fleet may have several power limits on purpose, but the nodes of a delivery must be alike.
+func (f *Fleet) judge(delivery bool) {
 	nodes, slow := map[string]int{}, map[Card]bool{}
 	for _, n := range f.Nodes {
 		nodes[n.State()]++
@@ -122,9 +123,9 @@ func (f *Fleet) judge() {
 	switch {
 	case nodes["fail"]+len(slow)+len(f.NotRetested) > 0:
 		f.Verdict, f.ExitCode = report.Fail, 1
-	case len(f.Nodes) == 0, len(f.Problems) > 0, nodes["pass"]+nodes["none"] < len(f.Nodes):
+	case len(f.Nodes) == 0, len(f.Problems) > 0, nodes["pass"]+nodes["none"]+nodes[underpowered] < len(f.Nodes), delivery && nodes[underpowered] > 0:
 		f.Verdict, f.ExitCode = report.Error, 3
-	case nodes["pass"] == 0:
+	case nodes["pass"]+nodes[underpowered] == 0:
 		f.Verdict = report.None
 	default:
 		f.Verdict = report.Pass

@@ -26,6 +26,7 @@ type trial struct {
 	gpus        []int
 	edit        func(*event.GPU)
 	duration    string
+	remapped    map[int]uint64
 
 	simulated, noLoad, killed bool
 }
@@ -53,6 +54,7 @@ func (x trial) record(t testing.TB, paths ...string) {
 			x.edit(&g)
 		}
 		r.Emit(event.Event{Time: now, GPU: &g})
+		r.Emit(event.Event{Time: now, Counters: &event.Counters{Part: event.GPUPart(i), Values: map[string]uint64{"remapped_rows_correctable": x.remapped[i]}}})
 		status, rate := event.Pass, 800+4*float64(i)
 		if slices.Contains(x.failed, i) {
 			status = event.Fail
@@ -99,12 +101,12 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"healthy":        {[]trial{a, {host: "b", speed: all(0.96)}}, 0, "2 nodes, 2 passed"},
 		"failed":         {[]trial{a, {host: "b", failed: []int{3}}}, 1, "2 nodes, 1 failed, 1 passed"},
-		"one slow GPU":   {[]trial{a, {host: "b", speed: map[int]float64{5: 0.9}}}, 1, "2 nodes, 2 passed; 1 slow GPU"},
-		"half are slow":  {[]trial{a, {host: "b", speed: all(0.88)}}, 1, "2 nodes, 2 passed; 8 slow GPUs"},
-		"slow links":     {[]trial{{host: "a", slowLinks: new(2)}}, 1, "1 node, 1 passed; 1 slow GPU"},
+		"one slow GPU":   {[]trial{a, {host: "b", speed: map[int]float64{5: 0.9}}}, 1, "2 nodes, 1 slow, 1 passed; 1 slow GPU"},
+		"half are slow":  {[]trial{a, {host: "b", speed: all(0.88)}}, 1, "2 nodes, 1 slow, 1 passed; 8 slow GPUs"},
+		"slow links":     {[]trial{{host: "a", slowLinks: new(2)}}, 1, "1 node, 1 slow; 1 slow GPU"},
 		"one fast GPU":   {[]trial{a, {host: "b", speed: map[int]float64{5: 1.2}}}, 0, "2 nodes, 2 passed"},
 		"other model":    {[]trial{a, {host: "b", speed: all(0.4), edit: func(g *event.GPU) { g.Name = "A100" }}}, 0, "2 nodes, 2 passed"},
-		"other limit":    {[]trial{a, {host: "b", speed: all(0.7), edit: func(g *event.GPU) { g.PowerLimitW = new(400.0) }}}, 0, "2 nodes, 2 passed"},
+		"other limit":    {[]trial{a, {host: "b", speed: all(0.7), edit: func(g *event.GPU) { g.PowerLimitW = new(400.0) }}}, 0, "2 nodes, 1 under a lower power limit than the rest, 1 passed"},
 		"other params":   {[]trial{a, {host: "b", speed: all(0.7), duration: "1h"}}, 0, "2 nodes, 2 passed"},
 		"killed":         {[]trial{a, {host: "b", killed: true}}, 3, "2 nodes, 1 unfinished, 1 passed"},
 		"failed, killed": {[]trial{{host: "b", failed: []int{3}, killed: true}}, 1, "1 node, 1 failed"},
@@ -114,7 +116,7 @@ func TestVerdicts(t *testing.T) {
 		"broke":          {[]trial{a, {host: "a", day: 1, failed: []int{3}}}, 1, "1 node, 1 failed"},
 		"other GPUs":     {[]trial{{host: "a", failed: []int{3}}, {host: "a", day: 1, gpus: []int{0}}}, 1, "1 node, 1 passed; 1 earlier failure not retested"},
 		"no load since":  {[]trial{{host: "a", failed: []int{3}}, {host: "a", day: 1, noLoad: true}}, 1, "1 node, 1 passed; 1 earlier failure not retested"},
-		"slow, no load":  {[]trial{{host: "a", speed: map[int]float64{5: 0.8}}, {host: "a", day: 1, noLoad: true}}, 1, "1 node, 1 passed; 1 slow GPU"},
+		"slow, no load":  {[]trial{{host: "a", speed: map[int]float64{5: 0.8}}, {host: "a", day: 1, noLoad: true}}, 1, "1 node, 1 slow; 1 slow GPU"},
 		"nothing":        {nil, 3, "0 nodes; 1 file not counted"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -207,7 +209,7 @@ func TestFiles(t *testing.T) {
 	if f := Files([]string{".", "1.json"}); f.ExitCode != 0 || f.Runs != 1 {
 		t.Errorf("beside its own output:\n%s", f.Text())
 	}
-	if CheckOutput("fleet.json") != nil || CheckOutput("1.json") == nil || CheckOutput("fleet.csv") == nil {
+	if CheckOutput("fleet.json") != nil || CheckOutput("1.json") == nil || CheckOutput("fleet.prom") == nil {
 		t.Error("want only fleet.json accepted as an output")
 	}
 	if err := os.MkdirAll("rack/empty", 0o755); err != nil {

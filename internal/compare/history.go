@@ -20,7 +20,7 @@ type History struct {
 	Simulated bool     `json:"simulated"`
 	Problems  []string `json:"problems"`
 	Events    []Event  `json:"events"` // the oldest first
-	// Offenders are the parts that have failed again after a repair, and the slots in which several cards have failed.
+	// Offenders are the parts that have failed again after a repair or a move, and the slots in which several cards have failed.
 	Offenders []Offender `json:"repeat_offenders"`
 	Runs      []Node     `json:"runs"`
 
@@ -141,7 +141,7 @@ type tracer struct {
 	events       []Event
 	cards, slots map[identity]*gpu          // each as it was last seen
 	open         map[identity][]openFailure // by the part
-	// strikes has, for each part and each slot, its failures that came while it had none open.
+	// strikes has, for each part and each slot, its failures other than the repeats of one that is still open there.
 	strikes map[identity][]Event
 	struck  []identity
 }
@@ -185,7 +185,7 @@ func (t *tracer) follow(r *run) {
 			listed[f.Part] = true
 			e := t.note(r, f.Card, Failed, view.Join(": ", f.Check, f.Found), nil)
 			for _, place := range slices.Compact(slices.Clone(f.places[:])) {
-				if len(t.open[part]) > 0 && len(t.strikes[place]) > 0 { // the same fault again is no new one
+				if sameSlot := func(o openFailure) bool { return o.places[1] == f.places[1] }; len(t.strikes[place]) > 0 && slices.ContainsFunc(t.open[part], sameSlot) {
 					continue
 				}
 				if t.strikes[place] = append(t.strikes[place], e); len(t.strikes[place]) == 2 {
@@ -230,7 +230,7 @@ func (t *tracer) offenders() (found []Offender) {
 				hosts = append(hosts, e.Host)
 			}
 		}
-		o := Offender{last.Card, len(strikes), last.Time, "it has failed again after a repair, in " + strings.Join(hosts, ", ")}
+		o := Offender{last.Card, len(strikes), last.Time, "it has failed again after a repair or a move, in " + strings.Join(hosts, ", ")}
 		isSlot := place.host != ""
 		switch {
 		case isSlot && len(cards) > 1:

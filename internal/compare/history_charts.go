@@ -118,7 +118,9 @@ func plot(cards [][]*gpu, legend []curve, from, to time.Time, read func(*gpu) *f
 	if high == 0 {
 		return c
 	}
-	low = min(low, 0.9*high) // so that noise looks like noise
+	if low = min(low, 0.9*high); high < 20 { // so that noise looks like noise, and a small count like a small one
+		low = 0
+	}
 	c.Low, c.High = view.Number(low), view.Number(high)
 	for i, past := range cards {
 		line, points := legend[i], []string{}
@@ -140,5 +142,9 @@ func plot(cards [][]*gpu, legend []curve, from, to time.Time, read func(*gpu) *f
 			c.Curves = append(c.Curves, line)
 		}
 	}
+	failures := func(c curve) int {
+		return len(slices.DeleteFunc(slices.Clone(c.Dots), func(d dot) bool { return !d.Failed }))
+	}
+	slices.SortStableFunc(c.Curves, func(a, b curve) int { return failures(a) - failures(b) }) // the last is drawn on top
 	return c
 }

@@ -40,6 +40,7 @@ def _probe(keywords, fn, *args, **kwargs):
 
 // TestNoArgumentCrashes takes each builtin's valid call from its example.
 func TestNoArgumentCrashes(t *testing.T) {
+	t.Chdir(t.TempDir()) // an example may write a file
 	for _, m := range builtins.NewCatalog() {
 		for _, d := range m.Decls() {
 			if !d.Callable() || d.NeedsGPU || d.Name() == "exit" || d.Name() == "attempt" || len(d.Signature().Keywords()) == 0 {

@@ -96,6 +96,7 @@ func reference(catalog builtins.Catalog) string {
 
 // TestExamples lints every example, and runs those that the simulator can.
 func TestExamples(t *testing.T) {
+	t.Chdir(t.TempDir()) // an example may write a file
 	for _, m := range builtins.NewCatalog(testModules(nil)...) {
 		for _, d := range m.Decls() {
 			t.Run(d.FullName(), func(t *testing.T) {

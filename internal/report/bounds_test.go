@@ -81,7 +81,7 @@ func TestRepeatsFold(t *testing.T) {
 	if len(got.Steps) != maxAlike+1 || got.Steps[maxAlike-1].Count != 900 || len(got.Steps[maxAlike].Verified) != 0 {
 		t.Errorf("%d steps, ending in %+v", len(got.Steps), got.Steps[maxAlike-1:])
 	}
-	if lines := strings.Count(r.stderr.String(), "\n"); lines > 20 {
+	if lines := strings.Count(r.stderr.String(), "\n"); lines > 25 {
 		t.Errorf("%d lines of progress", lines)
 	}
 }

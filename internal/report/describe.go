@@ -184,8 +184,16 @@ func (n note) Subject() string { return partList(n.parts) }
 func (r *Report) notes(status event.Status) []note {
 	var notes []note
 	seen := map[[3]string]int{}
-	for _, c := range r.findings(status) {
-		text := c.Evidence()
+	groups := repeats(r.findings(status))
+	if status != event.Warn { // each of these may give another reason
+		groups = nil
+		for _, c := range r.findings(status) {
+			groups = append(groups, repeated{c})
+		}
+	}
+	for _, g := range groups {
+		c := g[0]
+		text := view.Join(" ", c.Evidence(), g.More())
 		if c.Peer != nil && status != event.Skip {
 			text = view.Join(": ", fmt.Sprintf("to GPU %d", *c.Peer), text)
 		}

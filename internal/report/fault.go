@@ -22,7 +22,7 @@ type fault struct {
 	part   event.PartID
 }
 
-// repeated is the failures of one check on one part.
+// repeated is the findings of one check on one part.
 type repeated []Check
 
 // More tells of all but the first.
@@ -37,10 +37,30 @@ func (g repeated) More() string {
 	return fmt.Sprintf("(and %d more, up to %s into the run)", times, g[len(g)-1].At())
 }
 
+// maxApart is how many findings of one name are kept apart for the node as a whole, where each may be about another thing.
+const maxApart = 8
+
+// repeats groups checks by their part and name, in the order of the first of each.
+func repeats(checks []Check) (groups []repeated) {
+	at, apart := map[key]int{}, map[string]int{}
+	for _, c := range checks {
+		k := key{name: c.Name, part: c.Part}
+		if c.Part == "" {
+			apart[c.Name] = min(apart[c.Name]+1, maxApart)
+			k.peer = apart[c.Name]
+		}
+		if _, seen := at[k]; !seen {
+			at[k], groups = len(groups), append(groups, nil)
+		}
+		groups[at[k]] = append(groups[at[k]], c)
+	}
+	return groups
+}
+
 // faults groups the failures by part, in the order in which those first failed.
 func (r *Report) faults() []*fault {
 	var faults []*fault
-	byPart, groups := map[event.PartID]*fault{}, map[key]int{}
+	byPart := map[event.PartID]*fault{}
 	add := func(list *[]string, texts ...string) {
 		for _, s := range texts {
 			if s != "" && !slices.Contains(*list, s) {
@@ -48,28 +68,24 @@ func (r *Report) faults() []*fault {
 			}
 		}
 	}
-	for _, c := range r.findings(event.Fail) {
-		f := byPart[c.Part]
+	for _, g := range repeats(r.findings(event.Fail)) {
+		part := g[0].Part
+		f := byPart[part]
 		if f == nil {
-			f = &fault{report: r, part: c.Part, Counters: slices.DeleteFunc(slices.Clone(r.Counters), func(o Counter) bool { return o.Part != c.Part })}
-			if s := r.seriesOf(c.Part); s != nil && len(s.WrongResults) > 0 {
+			f = &fault{report: r, part: part, Counters: slices.DeleteFunc(slices.Clone(r.Counters), func(o Counter) bool { return o.Part != part })}
+			if s := r.seriesOf(part); s != nil && len(s.WrongResults) > 0 {
 				f.Series = s
 			}
-			byPart[c.Part], faults = f, append(faults, f)
+			byPart[part], faults = f, append(faults, f)
 		}
-		k := key{name: c.Name, part: c.Part}
-		if _, seen := groups[k]; !seen {
-			groups[k], f.Groups = len(f.Groups), append(f.Groups, nil)
+		f.Groups = append(f.Groups, g)
+		add(&f.Parts, r.identities(g[0])...)
+		if i := slices.IndexFunc(g, func(c Check) bool { return c.Rerun != "" }); i >= 0 {
+			add(&f.Reruns, g[i].Rerun)
 		}
-		g := &f.Groups[groups[k]]
-		if !slices.ContainsFunc(*g, func(o Check) bool { return o.Rerun != "" }) {
-			add(&f.Reruns, c.Rerun)
+		for _, c := range g {
+			add(&f.Actions, c.Action)
 		}
-		if len(*g) == 0 { // one bad GPU fails with every peer, and those are not the parts to find
-			add(&f.Parts, r.identities(c)...)
-		}
-		*g = append(*g, c)
-		add(&f.Actions, c.Action)
 	}
 	return faults
 }

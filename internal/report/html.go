@@ -68,6 +68,11 @@ func (r *Report) html() ([]byte, error) {
 	return view.Page(reportPage, p)
 }
 
+// OthersOpen reports whether the parts that are not GPUs are worth a look.
+func (p page) OthersOpen() bool {
+	return slices.ContainsFunc(p.OtherParts(), func(o Part) bool { return o.Verdict != Pass })
+}
+
 // phaseAt names the phase that was under way at some time, if any was.
 func (r *Report) phaseAt(atS float64) (name string) {
 	for _, p := range r.Phases {

@@ -28,10 +28,16 @@ func TestPagesInChromium(t *testing.T) {
 	wantText(t, views[3].Text, view.Line(markup))
 }
 
-func TestOnlyHarmfulThrottlingIsShaded(t *testing.T) {
+func TestOnlyTheSlowedGPUIsShaded(t *testing.T) {
 	for faulty, want := range map[bool]int{false: 0, true: 1} {
-		if got := burnReport(t, 10*time.Minute, faulty).timeline().Charts[0]; len(got.Boxes) != want || len(got.Xids) != want {
-			t.Errorf("faulty %v: shaded %+v, Xids %+v", faulty, got.Boxes, got.Xids)
+		got := burnReport(t, 10*time.Minute, faulty).timeline().Charts[0]
+		if len(got.Boxes) > 0 || len(got.Slowed) != want || len(got.Xids) != want {
+			t.Fatalf("faulty %v: shaded %+v and %+v, Xids %+v", faulty, got.Boxes, got.Slowed, got.Xids)
+		}
+		// It lies on GPU 3's own line, which is drawn last.
+		for _, s := range got.Slowed {
+			start, _, _ := strings.Cut(s.Path[1:], "L")
+			wantText(t, got.Traces[7].Title+got.Traces[7].Path, "GPU 3", start)
 		}
 	}
 }

@@ -133,10 +133,14 @@ const markup = "<script>document.title='x'</script><img src=/x>\"}]]>&amp;\\\n\x
 // markupReport has markup wherever a script or a driver supplies text.
 func markupReport(t testing.TB) (*run, *Report) {
 	t.Helper()
-	r := start(t, Options{})
+	r := start(t, Options{Start: event.Start{Command: markup}})
 	r.emit(event.Event{Params: &event.Params{markup: event.Text(markup)}})
 	r.emit(event.Event{GPU: &event.GPU{Name: markup, UUID: markup, Serial: markup, Driver: markup}})
-	r.emit(event.Event{Step: &event.Step{Name: markup, GPUs: []int{0}}})
+	r.emit(event.Event{Machine: &event.Machine{Vendor: markup, Product: markup, Serial: markup, BIOS: markup, OS: markup, Kernel: markup}})
+	r.emit(event.Event{Phase: &event.Phase{Name: markup}})
+	r.emit(event.Event{Counters: &event.Counters{Part: "gpu0", Values: map[string]uint64{markup: 1}}})
+	r.emit(event.Event{Xid: &event.Xid{Code: 79, Line: markup}})
+	r.emit(event.Event{Step: &event.Step{Name: markup, Detail: markup, GPUs: []int{0}}})
 	r.emit(event.Event{Sample: &event.Sample{PowerW: new(1.0), Throttle: []string{markup}}})
 	r.emit(event.Event{Record: &event.Record{Name: markup, Value: event.Count(1), Unit: markup}})
 	for _, status := range []event.Status{event.Pass, event.Skip, event.Warn, event.Error, event.Fail, event.Fail} {

@@ -34,6 +34,22 @@ func TestSummaryAndPlainProgress(t *testing.T) {
 	}
 }
 
+func TestTheLogNamesThePhaseAndAGPUThatStandsOut(t *testing.T) {
+	for _, faulty := range []bool{false, true} {
+		r := start(t, Options{})
+		r.emit(event.Event{Phase: &event.Phase{Name: "first", Of: 2, LeftS: 1200}})
+		r.burn(10*time.Minute, time.Second, faulty)
+		r.emit(event.Event{Phase: &event.Phase{Name: "second"}})
+		r.emit(event.Event{Phase: &event.Phase{Name: "a site's own"}})
+		log := r.stderr.String()
+		wantText(t, log, "9m30s left; phase 1 of 2: first, 19m30s left in all\n", "phase 2 of 2: second, 10m left in all\n", "phase 3: a site's own\n")
+		named := regexp.MustCompile(`; GPU 3 is 5\d% slower than the median and is at \d+ C and is slowed by heat;`).MatchString(log)
+		if named != faulty || !faulty && strings.Contains(log, "; GPU") {
+			t.Errorf("faulty %v:\n%s", faulty, log)
+		}
+	}
+}
+
 func TestQuiet(t *testing.T) {
 	r := start(t, Options{Quiet: true})
 	fmt.Fprintln(r.Stdout(), "printed")
@@ -149,7 +165,7 @@ func TestLiveBlock(t *testing.T) {
 			r.complete()
 		})
 		if size[0] == 80 {
-			wantText(t, output, "GPU 7  stress.burn  8", " W  6", " C  0 errors  3s left\n")
+			wantText(t, output, "stress.burn, 3s left + stress.cpu\n", "\n7    8", " W  6", " MHz  power limit  ok\n", "power limit  WARN c\n")
 		}
 		if got := settled(t, output, size[0], size[1]); !strings.HasPrefix(got, "one, two\nWARN  GPU 0 c\n>>> typed\n\nburnin on node7") || strings.Contains(got, "\x1b") {
 			t.Errorf("at %v the terminal shows:\n%s", size, got)

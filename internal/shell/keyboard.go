@@ -2,18 +2,23 @@ package shell
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/muesli/cancelreader"
 )
 
 const (
-	ctrlC      = 3
-	deleteKey  = "\x1b[3~"
-	pasteStart = "\x1b[200~"
-	pasteEnd   = "\x1b[201~"
+	ctrlC       = 3
+	escape      = 0x1b
+	maxSequence = 8 // bytes of a key that begins with escape
+	deleteKey   = "\x1b[3~"
+	pasteStart  = "\x1b[200~"
+	pasteEnd    = "\x1b[201~"
 )
 
 // A keyboard stands between the terminal and readline. It reads all the time,
@@ -28,17 +33,35 @@ type keyboard struct {
 	closed    bool
 	deleted   bool     // the last key handed over was Delete
 	interrupt func()   // set while a statement runs
+	guarded   int      // bytes to come that may be the rest of an escape sequence
 	texts     [][]rune // that the marks handed over stand for
 }
 
-func newKeyboard(terminal io.Reader) *keyboard {
+func newKeyboard() *keyboard {
 	k := new(keyboard)
 	k.changed.L = &k.mu
-	go func() {
-		_, _ = io.Copy(k, terminal) // a hang-up is an end of input like any other
-		k.Close()
-	}()
 	return k
+}
+
+// listen reads a terminal until stop is called, which leaves all later keys to another reader.
+func (k *keyboard) listen(terminal io.Reader) (stop func(), err error) {
+	keys, err := cancelreader.NewReader(terminal)
+	if err != nil {
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer keys.Close()
+		if _, err := io.Copy(k, keys); !errors.Is(err, cancelreader.ErrCanceled) {
+			k.Close() // a hang-up is an end of input like any other
+		}
+	}()
+	return func() {
+		if keys.Cancel() {
+			<-ended
+		}
+	}, nil
 }
 
 // Write takes keys as they are typed.
@@ -90,11 +113,13 @@ func (k *keyboard) Read(p []byte) (int, error) {
 		}
 		k.changed.Wait()
 	}
-	if n := textLength(k.queue); n >= longText && len(p) >= utf8.UTFMax {
+	before := k.keysBeforeText()
+	if before == 0 {
+		n := textLength(k.queue)
 		k.texts, k.queue, k.deleted = append(k.texts, []rune(string(k.queue[:n]))), k.queue[n:], false
-		return utf8.EncodeRune(p, textMark), nil
+		return copy(p, string(textMark)), nil
 	}
-	keys := k.queue[:min(len(k.queue), keyLength(k.queue))]
+	keys := k.queue[:before]
 	if i := bytes.IndexAny(keys, "\r\n\x03\x04"); i >= 0 {
 		keys = keys[:i+1]
 	}
@@ -102,6 +127,9 @@ func (k *keyboard) Read(p []byte) (int, error) {
 		keys = keys[:i+len(deleteKey)]
 	}
 	n := copy(p, keys)
+	if k.guarded = max(k.guarded-n, 0); bytes.IndexByte(p[:n], escape) >= 0 {
+		k.guarded = max(bytes.LastIndexByte(p[:n], escape)+maxSequence-n, 0)
+	}
 	k.queue, k.deleted = k.queue[n:], bytes.HasSuffix(p[:n], []byte(deleteKey))
 	return n, nil
 }
@@ -122,15 +150,21 @@ func textLength(keys []byte) (n int) {
 	return n
 }
 
-// keyLength returns how much of keys comes before the next long text. It leaves room
-// for an escape sequence, whose last bytes look like text.
-func keyLength(keys []byte) int {
-	for i, key := range keys {
-		if key < ' ' && textLength(keys[i+1:min(len(keys), i+1+2*longText)]) > longText+len(pasteStart) {
-			return i + 1 + len(pasteStart)
+// keysBeforeText returns how much of the queue comes before the next long text. It
+// splits no character, and no escape sequence, whose last bytes look like text.
+func (k *keyboard) keysBeforeText() int {
+	free := k.guarded
+	for i, key := range k.queue {
+		switch {
+		case key == escape:
+			free = i + maxSequence
+		case key == '\r' || key == '\n':
+			return i + 1
+		case i >= free && utf8.RuneStart(key) && textLength(k.queue[i:min(len(k.queue), i+longText+utf8.UTFMax)]) >= longText:
+			return i
 		}
 	}
-	return len(keys)
+	return len(k.queue)
 }
 
 // expand is a readline.Listener. It puts the text in the place of its mark.
@@ -145,43 +179,6 @@ func (k *keyboard) expand(line []rune, pos int, key rune) ([]rune, int, bool) {
 		return nil, 0, false
 	}
 	return slices.Concat(line[:pos-1], text, line[pos:]), pos - 1 + len(text), true
-}
-
-// A loan reads the keys, Ctrl-C too, in readline's place.
-type loan struct {
-	*keyboard
-	interrupt func()
-	returned  bool
-}
-
-func (k *keyboard) lend() *loan {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	l := &loan{keyboard: k, interrupt: k.interrupt}
-	k.interrupt = nil
-	return l
-}
-
-func (l *loan) Read(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for len(l.queue) == 0 && !l.returned && !l.closed {
-		l.changed.Wait()
-	}
-	if l.returned || len(l.queue) == 0 {
-		return 0, io.EOF
-	}
-	n := copy(p, l.queue)
-	l.queue = l.queue[n:]
-	return n, nil
-}
-
-func (l *loan) Close() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.returned, l.keyboard.interrupt = true, l.interrupt
-	l.changed.Broadcast()
-	return nil
 }
 
 func (k *keyboard) Close() error {

@@ -38,11 +38,7 @@ func REPL(ctx context.Context, env *builtins.Env, t Terminal) error {
 		r.editor.keys.Close()
 	})()
 	if t.Top != nil {
-		env.Top = func(ctx context.Context) error {
-			keys := r.editor.keys.lend()
-			defer keys.Close()
-			return t.Top(ctx, lentTerminal{keys, t.In})
-		}
+		env.Top = r.editor.top
 	}
 	t.Prompting(true)
 	for {

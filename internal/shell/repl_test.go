@@ -3,6 +3,7 @@ package shell_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,6 +24,7 @@ type user struct {
 	keys, tty *os.File
 	screen    chan string
 	unread    string
+	received  int
 	cancel    context.CancelCauseFunc
 	done      chan error
 	abandoned chan struct{}
@@ -73,7 +75,7 @@ func (u *user) do(keys string, texts ...string) {
 		for !strings.Contains(u.unread, want) {
 			select {
 			case more := <-u.screen:
-				u.unread += more
+				u.unread, u.received = u.unread+more, u.received+len(more)
 			case <-time.After(20 * time.Second):
 				u.Fatalf("after %q, no %q in %q", keys, want, u.unread[max(0, len(u.unread)-600):])
 			}
@@ -164,6 +166,25 @@ func TestREPLOnNarrowTerminals(t *testing.T) {
 		u.do("a" + long + " = 1; a" + long + "2 = 1\ra\t\t\x03\x15")
 		u.do("2 * 3\x1b[D1\r", "26\n")
 	}
+}
+
+// What the terminal is sent must grow with a pasted line, and not with its square.
+func TestREPLTakesALongLine(t *testing.T) {
+	text := strings.Repeat("é☃x", 20_000)
+	for _, around := range [][2]string{{"\x1b[200~", "\x1b[201~"}, {"", ""}} {
+		u := sit(t, 80, "")
+		go func() {
+			_, _ = u.keys.WriteString("len(\x1b[D\x1b[C" + around[0] + "'" + text + "'" + around[1] + ") + 1\r")
+		}()
+		u.do("", fmt.Sprintln(len(text)+1))
+		if u.received > 100*len(text) {
+			t.Errorf("the terminal was sent %d bytes for a line of %d", u.received, len(text))
+		}
+	}
+}
+
+func TestREPLPastesIntoALine(t *testing.T) {
+	sit(t, 80, "").do("len('') + 1000\x01\x1b[C\x1b[C\x1b[C\x1b[C\x1b[C"+strings.Repeat("é", 300)+"\r", "1600\n")
 }
 
 func TestREPLHistory(t *testing.T) {

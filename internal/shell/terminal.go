@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"sync"
 	"syscall"
 
 	"github.com/chzyer/readline"
@@ -28,21 +27,12 @@ type Terminal struct {
 	History string // a file, or "" to keep none
 	// Prompting is told when the prompt takes the screen, and when a statement does.
 	Prompting func(bool)
-	// Top, unless nil, is top() at the prompt. It has the keys until it returns.
-	Top func(ctx context.Context, keys io.Reader) error
+	// Top, unless nil, is top() at the prompt. It has the terminal until it returns.
+	Top func(context.Context) error
 	// Abandon ends the process. It is called when Ctrl-C is repeated on a
 	// statement that does not stop, such as a driver call that hangs.
 	Abandon func()
 }
-
-// A lentTerminal has the keyboard's keys, and the terminal's descriptor, with which a full-screen view sets its mode.
-type lentTerminal struct {
-	io.ReadCloser
-	terminal *os.File
-}
-
-func (t lentTerminal) Fd() uintptr                 { return t.terminal.Fd() }
-func (t lentTerminal) Write(p []byte) (int, error) { return t.terminal.Write(p) }
 
 // An editor reads lines. It keeps the terminal in one mode from start to end:
 // readline's switching after each line would echo and garble the rest of a paste.
@@ -52,6 +42,9 @@ type editor struct {
 	lines   *readline.Instance
 	restore func() // gives the terminal back; safe from any goroutine
 	signals chan os.Signal
+
+	take          func() error // sets the terminal's mode and starts to read its keys
+	stopListening func()
 }
 
 func newEditor(t Terminal, complete func(before string) (candidates []string, typed int)) (*editor, error) {
@@ -69,9 +62,20 @@ func newEditor(t Terminal, complete func(before string) (candidates []string, ty
 		_ = unix.IoctlSetTermios(fd, unix.TCSETS, mode) // it fails only once the terminal is gone
 		fmt.Fprint(t.Out, "\x1b[?2004"+bracketedPaste)
 	}
-	setMode(&mode, "h")
-	e := &editor{Terminal: t, keys: newKeyboard(t.In), signals: make(chan os.Signal, 4)}
-	e.restore = sync.OnceFunc(func() { setMode(original, "l") })
+	e := &editor{Terminal: t, keys: newKeyboard(), signals: make(chan os.Signal, 4)}
+	e.restore = func() { setMode(original, "l") }
+	e.take = func() error {
+		setMode(&mode, "h")
+		stop, err := e.keys.listen(t.In)
+		if err == nil {
+			e.stopListening = stop
+		}
+		return err
+	}
+	if err := e.take(); err != nil {
+		e.restore()
+		return nil, err
+	}
 
 	nothing := func() error { return nil }
 	var resized func()
@@ -83,6 +87,7 @@ func newEditor(t Terminal, complete func(before string) (candidates []string, ty
 		FuncGetWidth: e.width, FuncOnWidthChanged: func(f func()) { resized = f },
 	})
 	if err != nil {
+		e.stopListening()
 		e.restore()
 		return nil, err
 	}
@@ -146,7 +151,16 @@ func (e *editor) readLine(ctx context.Context, prompt string) (string, error) {
 	return "", context.Cause(ctx)
 }
 
+// top lends the terminal to the full-screen view.
+func (e *editor) top(ctx context.Context) error {
+	e.stopListening()
+	e.stopListening = func() {}
+	err := e.Top(ctx)
+	return errors.Join(err, e.take())
+}
+
 func (e *editor) close() {
+	e.stopListening()
 	signal.Stop(e.signals)
 	close(e.signals)
 	e.keys.Close()

@@ -33,17 +33,12 @@ func (v *Viewer) Print(ctx context.Context, w io.Writer) error {
 	return err
 }
 
-func isTerminal[T io.Reader](f T) bool {
-	file, ok := io.Reader(f).(interface{ Fd() uintptr })
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
 var errLeft = errors.New("the user left")
 
 // Show fills the terminal until a key or ctx ends it, and then gives the terminal
 // back as it was. Without a terminal it is Print.
-func (v *Viewer) Show(parent context.Context, keys io.Reader, screen *os.File) error {
-	if !isTerminal(keys) || !isTerminal(screen) || os.Getenv("TERM") == "dumb" {
+func (v *Viewer) Show(parent context.Context, keys, screen *os.File) error {
+	if !term.IsTerminal(int(keys.Fd())) || !term.IsTerminal(int(screen.Fd())) || os.Getenv("TERM") == "dumb" {
 		return v.Print(parent, screen)
 	}
 	first, err := v.read(parent) // an error is better said on the ordinary screen

@@ -44,7 +44,7 @@ func runModule() bind.Module {
 		Sig: "save_report(path)",
 		Doc: "Writes the report so far, judged as if the run ended now, and returns the file's name. " +
 			"`path` is as for `--report`, but not a journal: " + report.Formats() + ".",
-		Example: "if env(\"TICKET\"):\n    print(save_report(\"{host}-\" + env(\"TICKET\") + \".md\"))",
+		Example: `print(save_report("{host}-ticket.md"))`,
 		Impl: bind.Func(func(c *bind.Call) (string, error) {
 			var path string
 			if err := cmp.Or(c.Unpack(&path), needsRun(c.Recorder != nil)); err != nil {

@@ -13,6 +13,7 @@
 package shelltest
 
 import (
+	"context"
 	"errors"
 	"os"
 	"regexp"
@@ -26,8 +27,10 @@ import (
 	"gpush/internal/clock"
 	"gpush/internal/event"
 	"gpush/internal/node"
+	"gpush/internal/report"
 	"gpush/internal/shell"
 	"gpush/internal/telemetry"
+	"gpush/internal/top"
 )
 
 // Hardware makes the machine for one chunk, on the goroutine that will run it.
@@ -85,10 +88,14 @@ func runChunk(t *testing.T, name, text string, hw node.Hardware) {
 		t.Fatal(err)
 	}
 	var seen observer
+	if seen.recorder, err = report.NewRecorder(report.Options{Time: hw.Clock.Now()}); err != nil {
+		t.Fatal(err)
+	}
 	n := node.New(hw, &seen, nil)
 	defer n.Close()
 	env := builtins.NewEnv(t.Context(), builtins.Config{
 		Clock: hw.Clock, Sink: &seen, Stdout: &seen.stdout, LookupEnv: hw.LookupEnv, Args: args, Node: n,
+		Recorder: seen.recorder, Top: func(ctx context.Context) error { return top.New(hw, nil).Print(ctx, &seen.stdout) },
 		Extra: []builtins.Module{builtins.AssertModule(), seen.module()},
 	})
 	defer env.Close()
@@ -107,15 +114,17 @@ func runChunk(t *testing.T, name, text string, hw node.Hardware) {
 }
 
 type observer struct {
-	stdout strings.Builder
-	mu     sync.Mutex
-	events []event.Event
+	recorder *report.Recorder
+	stdout   strings.Builder
+	mu       sync.Mutex
+	events   []event.Event
 }
 
 func (o *observer) Emit(e event.Event) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.events = append(o.events, e)
+	o.recorder.Emit(e)
 }
 
 func (o *observer) module() builtins.Module {
