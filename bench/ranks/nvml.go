@@ -45,7 +45,10 @@ func (s sensors) Health() (telemetry.Health, error) {
 	return h, err
 }
 
-// Processes cannot tell, since the card also has those of the other GPUs and nodes.
-func (sensors) Processes() ([]telemetry.Process, error) { return nil, nil }
+// Processes cannot tell, since the card also has those of the other GPUs and nodes. It still takes the time of the call.
+func (s sensors) Processes() ([]telemetry.Process, error) {
+	_, err := s.Device.Processes()
+	return nil, err
+}
 
 func (sensors) Link(telemetry.Device) (string, error) { return "PIX", nil }

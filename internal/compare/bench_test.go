@@ -1,11 +1,11 @@
 package compare
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -58,8 +58,9 @@ func benchmarkReports(b *testing.B, hosts int, read func(b *testing.B, dir strin
 	for _, n := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for ; written < n; written++ {
-				own := strings.NewReplacer("HOST", fmt.Sprint("node", written%hosts), "2001-01-01", r.Started.AddDate(0, 0, written/hosts).Format(time.DateOnly))
-				if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(written, ".json")), []byte(own.Replace(string(data))), 0o644); err != nil {
+				own := bytes.ReplaceAll(data, []byte("HOST"), fmt.Append(nil, "node", written%hosts))
+				copy(own[bytes.Index(own, []byte("2001-01-01")):], r.Started.AddDate(0, 0, written/hosts).Format(time.DateOnly))
+				if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(written, ".json")), own, 0o644); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -200,7 +200,7 @@ func (t *tracer) follow(r *run) {
 // retest clears failures by the rule that compare uses. A part is repaired when none is left.
 func (t *tracer) retest(now retest) {
 	// A card that was lost had no UUID, so its failure is under its slot.
-	for _, place := range slices.Compact(slices.Clone(now.places[:])) {
+	for _, place := range now.places() {
 		open := t.open[place]
 		if len(open) == 0 || !now.passed {
 			continue
@@ -209,10 +209,7 @@ func (t *tracer) retest(now retest) {
 		if t.open[place] = slices.DeleteFunc(open, func(o openFailure) bool { return now.answers(o.failed, o.run) }); len(t.open[place]) > 0 {
 			continue
 		}
-		card := first.Card
-		if i := slices.IndexFunc(now.run.gpus, func(g *gpu) bool { return g.id() == now.places[0] }); i >= 0 {
-			card = now.run.gpus[i].card()
-		}
+		card, _ := now.run.locate(now.part.Value())
 		t.note(now.run, card, Repaired, fmt.Sprintf("it passes %s, which it failed on %s", first.Check, first.run.Started.Format(time.DateOnly)), nil)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unique"
 
@@ -73,11 +74,12 @@ func (f *finder) load() (runs []*run, problems []string) {
 func (f *finder) read(files []string) (runs []*run, problems []string) {
 	runs, problems = make([]*run, len(files)), make([]string, len(files))
 	var g errgroup.Group
+	common := store{texts: map[string]string{}}
 	g.SetLimit(min(runtime.GOMAXPROCS(0), 8))
 	for i, path := range files {
 		g.Go(func() error {
 			if r, err := report.OpenBrief(path); err == nil {
-				runs[i] = digest(path, r)
+				runs[i] = digest(path, r, &common)
 			} else if !errors.Is(err, report.ErrOCP) && !isOwnOutput(path) && (!f.hidden[path] || !errors.Is(err, report.ErrNotReport)) {
 				problems[i] = err.Error()
 			}
@@ -117,7 +119,34 @@ func readRuns(paths []string) (runs []*run, simulated bool, problems []string) {
 	return runs, simulated, append([]string{}, problems...)
 }
 
-func digest(path string, r *report.Report) *run {
+// A store keeps one copy of what most runs have alike.
+type store struct {
+	mu     sync.Mutex
+	texts  map[string]string
+	tested [][]tested
+}
+
+func (s *store) text(text string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, ok := s.texts[text]; !ok {
+		s.texts[text] = text
+	}
+	return s.texts[text]
+}
+
+func (s *store) list(list []tested) []tested {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.tested, func(o []tested) bool { return slices.Equal(o, list) }); i >= 0 {
+		return s.tested[i]
+	}
+	const recent = 32
+	s.tested = append(s.tested[max(len(s.tested)-recent, 0):], list)
+	return list
+}
+
+func digest(path string, r *report.Report, common *store) *run {
 	params, _ := json.Marshal(r.Recipe.Params) // they came from JSON
 	d := &run{
 		Node: Node{
@@ -132,11 +161,14 @@ func digest(path string, r *report.Report) *run {
 	}
 	byPart := map[event.PartID]*gpu{}
 	for _, g := range r.GPUs {
+		for _, text := range []*string{&g.Name, &g.PCI, &g.PartNumber, &g.VBIOS, &g.Driver, (*string)(&g.Verdict)} {
+			*text = common.text(*text)
+		}
 		d.gpus = append(d.gpus, &gpu{GPU: g, run: d})
 		byPart[event.GPUPart(g.Index)] = d.gpus[len(d.gpus)-1]
 	}
 	rates := map[report.Figure][]float64{} // a value for each peer
-	for f, span := range r.Figures() {
+	for f, span := range r.FiguresIn(func(unit string) bool { return unit == "C" || strings.HasSuffix(unit, "/s") }) {
 		switch g := byPart[f.Part]; {
 		case g == nil:
 		case strings.HasSuffix(f.Unit, "/s"):
@@ -152,6 +184,7 @@ func digest(path string, r *report.Report) *run {
 		g.figures = append(g.figures, figure{unique.Make(figureID{f.Name, f.Unit}), values[len(values)/2]})
 	}
 	for _, g := range d.gpus {
+		g.figures = slices.Clone(g.figures) // without the room that append left
 		slices.SortFunc(g.figures, func(a, b figure) int { return a.id.Value().compare(b.id.Value()) })
 	}
 	for _, c := range r.Counters {
@@ -162,6 +195,7 @@ func digest(path string, r *report.Report) *run {
 	d.capped = slices.ContainsFunc(r.Checks, func(c report.Check) bool { return c.Name == "power.limit" && c.Status == event.Warn })
 	d.network = networkOf(d.Host, r)
 	d.noteTests(r)
+	d.tested = common.list(d.tested)
 	return d
 }
 

@@ -150,7 +150,7 @@ type Odd struct {
 
 func oddVersions(gpus []*gpu) []Odd {
 	type subject struct{ kind, model string }
-	cards := map[subject]map[string][]Card{}
+	cards := map[subject]map[string][]*gpu{}
 	for _, g := range gpus {
 		versions := map[subject]string{{"driver", g.Name}: g.Driver, {"VBIOS", g.Name}: g.VBIOS}
 		if g.PowerLimitW != nil { // an odd one takes a GPU out of its group, where it would have been an outlier
@@ -158,10 +158,10 @@ func oddVersions(gpus []*gpu) []Odd {
 		}
 		for s, version := range versions {
 			if cards[s] == nil {
-				cards[s] = map[string][]Card{}
+				cards[s] = map[string][]*gpu{}
 			}
 			if version != "" {
-				cards[s][version] = append(cards[s][version], g.card())
+				cards[s][version] = append(cards[s][version], g)
 			}
 		}
 	}
@@ -171,7 +171,11 @@ func oddVersions(gpus []*gpu) []Odd {
 			return cmp.Or(len(byVersion[b])-len(byVersion[a]), cmp.Compare(b, a))
 		})
 		for _, v := range versions[min(1, len(versions)):] {
-			odd = append(odd, Odd{s.kind, s.model, v, versions[0], byVersion[v]})
+			o := Odd{Kind: s.kind, Model: s.model, Version: v, Usual: versions[0]}
+			for _, g := range byVersion[v] {
+				o.GPUs = append(o.GPUs, g.card())
+			}
+			odd = append(odd, o)
 		}
 	}
 	slices.SortFunc(odd, func(a, b Odd) int {

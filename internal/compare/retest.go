@@ -31,7 +31,7 @@ type retests struct {
 
 // tested is what a run did with one part.
 type tested struct {
-	places  [2]identity // the part itself and its slot, which may since hold another
+	part    unique.Handle[event.Part] // without its description
 	passed  bool
 	judged  nameSet // the tests that passed or failed
 	skipped nameSet
@@ -41,8 +41,8 @@ type tested struct {
 type failed struct {
 	Failure
 	test   string
-	places [2]identity
-	loads  []string // that a retest must repeat
+	places [2]identity // the part itself and its slot, which may since hold another
+	loads  []string    // that a retest must repeat
 }
 
 // testOf names the test that a check belongs to. A workload's first wrong value
@@ -50,6 +50,9 @@ type failed struct {
 func testOf(check string) (name string, ofWorkload bool) {
 	for _, suffix := range []string{".results", ".first_error", ".completed"} {
 		if workload, ok := strings.CutSuffix(check, suffix); ok {
+			if suffix == ".results" {
+				return check, true
+			}
 			return workload + ".results", true
 		}
 	}
@@ -58,8 +61,9 @@ func testOf(check string) (name string, ofWorkload bool) {
 
 // loadsOn names the workloads that had begun on a part by some time. All of them count for the node.
 func loadsOn(r *report.Report, id event.PartID, byS float64) (names []string) {
+	gpu := id.GPU()
 	for _, s := range r.Steps {
-		if s.FromS <= byS && (id == "" || slices.Contains(s.Parts, id) || id.GPU() != nil && slices.Contains(s.GPUs, *id.GPU())) {
+		if s.FromS <= byS && (id == "" || slices.Contains(s.Parts, id) || gpu != nil && slices.Contains(s.GPUs, *gpu)) {
 			names = append(names, s.Name)
 		}
 	}
@@ -83,23 +87,26 @@ func (d *run) noteTests(r *report.Report) {
 			skipped[c.Part] = append(skipped[c.Part], test)
 		}
 	}
+	d.tested = make([]tested, 0, 1+len(r.Parts))
 	for _, p := range append([]report.Part{{Verdict: r.Verdict}}, r.Parts...) {
-		t := tested{passed: p.Verdict == report.Pass, judged: setOf(judged[p.ID]), skipped: setOf(skipped[p.ID]),
+		p.Description = ""
+		t := tested{part: unique.Make(p.Part), passed: p.Verdict == report.Pass, judged: setOf(judged[p.ID]), skipped: setOf(skipped[p.ID]),
 			loads: setOf(loadsOn(r, p.ID, r.Ended.Sub(r.Started).Seconds()+1))}
 		// A part that could not be tested to the end clears nothing.
-		if _, t.places = d.locate(r, p.ID); t.passed || p.Verdict == report.Fail {
+		if t.passed || p.Verdict == report.Fail {
 			d.tested = append(d.tested, t)
 		}
 	}
 }
 
 // locate says where a part is, and what it is known by in other runs.
-func (d *run) locate(r *report.Report, id event.PartID) (Card, [2]identity) {
-	if i := slices.IndexFunc(d.gpus, func(g *gpu) bool { return event.GPUPart(g.Index) == id }); i >= 0 {
+func (d *run) locate(p event.Part) (Card, [2]identity) {
+	index := p.ID.GPU()
+	if i := slices.IndexFunc(d.gpus, func(g *gpu) bool { return index != nil && g.Index == *index }); i >= 0 {
 		return d.gpus[i].card(), [2]identity{d.gpus[i].id(), d.gpus[i].slot()}
 	}
-	card, slot := Card{Host: d.Host, Part: id}, identity{d.Host, "part " + string(id)}
-	if p := r.Part(id); p != nil && p.Serial != "" {
+	card, slot := Card{Host: d.Host, Part: p.ID}, identity{d.Host, "part " + string(p.ID)}
+	if p.Serial != "" {
 		card.Serial = p.Serial
 		return card, [2]identity{{name: p.Kind + " " + p.Serial}, slot}
 	}
@@ -113,7 +120,7 @@ func (d *run) noteFailure(r *report.Report, c report.Check) {
 		return
 	}
 	f := failed{Failure: Failure{Check: c.Name, Found: c.Evidence(), Action: c.Action, File: d.File}, test: test}
-	if f.Card, f.places = d.locate(r, c.Part); !ofWorkload { // heat or an Xid may need that load to show
+	if f.Card, f.places = d.locate(cmp.Or(r.Part(c.Part), &report.Part{}).Part); !ofWorkload { // heat or an Xid may need that load to show
 		f.loads = slices.Compact(slices.Sorted(slices.Values(loadsOn(r, c.Part, c.AtS))))
 	}
 	if !slices.ContainsFunc(d.failed, func(o failed) bool { return o.Part == c.Part }) {
@@ -126,6 +133,12 @@ func (d *run) noteFailure(r *report.Report, c report.Check) {
 type retest struct {
 	*tested
 	run *run
+}
+
+// places returns the part itself and its slot, or only one if they are the same.
+func (t retest) places() []identity {
+	_, places := t.run.locate(t.part.Value())
+	return slices.Compact(places[:])
 }
 
 // answers reports whether the retest has judged again what failed in the run then.
@@ -156,7 +169,7 @@ func notRetested(runs []*run, latest map[string]*run) []Failure {
 			}
 		}
 		for i := range r.tested {
-			for _, place := range slices.Compact(slices.Clone(r.tested[i].places[:])) {
+			for _, place := range (retest{&r.tested[i], r}).places() {
 				if failedPlaces[place] {
 					since[place] = append(since[place], retest{&r.tested[i], r})
 				}

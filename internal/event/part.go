@@ -31,9 +31,10 @@ func GPUPart(index int) PartID { return PartID("gpu" + strconv.Itoa(index)) }
 
 // GPU returns the part's index if it is a GPU, and else nil.
 func (id PartID) GPU() *int {
-	digits, _ := strings.CutPrefix(string(id), "gpu")
-	if index, err := strconv.Atoi(digits); err == nil && index >= 0 && GPUPart(index) == id {
-		return &index
+	if digits, ok := strings.CutPrefix(string(id), "gpu"); ok {
+		if index, err := strconv.Atoi(digits); err == nil && index >= 0 && strconv.Itoa(index) == digits {
+			return &index
+		}
 	}
 	return nil
 }

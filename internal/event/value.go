@@ -36,6 +36,9 @@ func (v Value) IsNull() bool { return v.json == "" }
 
 // Number returns v if it is a number.
 func (v Value) Number() (float64, bool) {
+	if v.json == "" || v.json[0] != '-' && (v.json[0] < '0' || v.json[0] > '9') { // most are not, and an error is slow to make
+		return 0, false
+	}
 	x, err := strconv.ParseFloat(v.json, 64)
 	return x, err == nil
 }

@@ -16,14 +16,20 @@ type Figure struct {
 }
 
 // Figures returns the range of every number among the checks and records, over all repeats.
-func (r *Report) Figures() map[Figure]Range {
-	figures := map[Figure]Range{}
+func (r *Report) Figures() map[Figure]Range { return r.FiguresIn(func(string) bool { return true }) }
+
+// FiguresIn is Figures for the units that want accepts.
+func (r *Report) FiguresIn(want func(unit string) bool) map[Figure]Range {
+	figures := make(map[Figure]Range, min(len(r.Checks)+len(r.Records), 200))
 	add := func(part event.PartID, peer *int, name, unit string, v event.Value, repeats Repeats) {
+		if unit = strings.TrimPrefix(unit, "°"); !want(unit) {
+			return
+		}
 		span := repeats.with(v)
 		if span == nil {
 			return
 		}
-		f := Figure{part, indexOf(peer), name, strings.TrimPrefix(unit, "°")}
+		f := Figure{part, indexOf(peer), name, unit}
 		if earlier, ok := figures[f]; ok {
 			span = span.union(&earlier)
 		}

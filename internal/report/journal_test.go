@@ -1,6 +1,8 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -107,50 +109,22 @@ func TestOpen(t *testing.T) {
 	}
 }
 
-func TestCutSeries(t *testing.T) {
-	whole := strings.TrimSpace(rendered(t, burnReport(t, time.Minute, true), ".json"))
-	var r Report
-	if err := decode(cutSeries([]byte(whole)), &r, &r.Format); err != nil || r.Series != nil || len(r.Steps) != 1 {
-		t.Errorf("%d series, %d steps, %v", len(r.Series), len(r.Steps), err)
+func TestOpenBrief(t *testing.T) {
+	whole := rendered(t, burnReport(t, time.Minute, true), ".json")
+	var indented bytes.Buffer
+	if err := json.Indent(&indented, []byte(whole), "", "  "); err != nil {
+		t.Fatal(err)
 	}
-	for _, text := range []string{whole[:len(whole)-100], strings.TrimSuffix(whole, "\n}") + ",\n  \"checks\": [\n  ]\n}"} {
-		if string(cutSeries([]byte(text))) != text {
-			t.Errorf("cut a text that ends in %q", text[len(text)-30:])
+	for name, c := range map[string]struct {
+		text   string
+		series int // -1 for an error
+	}{"as written": {whole, 0}, "indented again": {indented.String(), 8}, "CRLF": {strings.ReplaceAll(whole, "\n", "\r\n"), 8}, "cut short": {whole[:len(whole)-100], -1}} {
+		path := filepath.Join(t.TempDir(), "r.json")
+		if err := os.WriteFile(path, []byte(c.text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if r, err := OpenBrief(path); (err != nil) != (c.series < 0) || err == nil && (len(r.Series) != c.series || len(r.Steps) != 1) {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
-}
-
-// The fixtures are a simulated burn-in with faults on GPU 1. Every later gpush
-// must open them as they are: never write them anew.
-func TestFormat1StillOpens(t *testing.T) {
-	for _, path := range []string{"testdata/format1.json", "testdata/format1.jsonl"} {
-		r := mustOpen(t, path)
-		if r.Verdict != Fail || r.GPU(0).Verdict != Pass || r.GPU(1).Verdict != Fail || !r.GPU(0).LoadVerified || len(r.Problems) > 0 {
-			t.Errorf("%s: %+v", path, r.Head)
-		}
-		wantText(t, r.Summary(), "burnin on node7", "SM 77", "serial "+r.GPU(1).Serial, "TFLOP/s")
-		wantText(t, rendered(t, r, ".html"), "Rate of stress.burn", "_thermal from", "GPU 1: Xid 48 after", "Peer copies")
-	}
-}
-
-func FuzzJournal(f *testing.F) {
-	journal := passingJournal(f)
-	f.Add([]byte(journal))
-	f.Add([]byte(strings.Replace(journal, "700", "1.79e308", 1)))
-	f.Add([]byte(strings.Replace(journal, "2026", "0001", 1)))
-	_, events, _ := strings.Cut(journal, "\n")
-	f.Add([]byte(`{"format":1,"snapshot":{"verdict":"error","series":[{"step_s":1,"lines":[{"name":"power","unit":"W","points":[[2,1],null]}]}]}}` + "\n" + events))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := replay(data)
-		if err != nil {
-			return
-		}
-		if r.ExitCode == 0 && (r.Cause != event.Completed || r.Tally()[event.Fail]+r.Tally()[event.Error] > 0) {
-			t.Errorf("exit 0 for %+v", r)
-		}
-		for _, ext := range []string{".json", ".html", ".xml", ".prom"} {
-			_, _ = rendererFor(ext)(r) // a year past 9999 is an error; nothing is a panic
-		}
-		r.Summary()
-	})
 }

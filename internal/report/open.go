@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,8 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
+
+	"github.com/segmentio/encoding/json" // three times as fast as the standard one, which history needs
 
 	"gpush/internal/event"
 	"gpush/internal/report/view"
@@ -78,6 +80,9 @@ func gunzip(packed []byte) ([]byte, error) {
 	return data, err
 }
 
+// buffers spares a reader of many reports most of its garbage.
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 func read(path string, withSeries bool) (*Report, error) {
 	info, err := os.Stat(path)
 	switch {
@@ -90,7 +95,21 @@ func read(path string, withSeries bool) (*Report, error) {
 	case info.Size() > maxFileBytes:
 		return nil, errTooLarge
 	}
-	data, err := os.ReadFile(path)
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer) // the decoder copies what it keeps
+	buffer.Reset()
+	buffer.Grow(int(info.Size()) + bytes.MinRead)
+	if withSeries || extension(path) != ".json" {
+		_, err = buffer.ReadFrom(f)
+	} else {
+		err = readToSeries(buffer, f, info.Size())
+	}
+	data := buffer.Bytes()
 	if err == nil && extension(path) == ".gz" {
 		data, err = gunzip(data)
 	}
@@ -107,29 +126,44 @@ func read(path string, withSeries bool) (*Report, error) {
 	if IsJournal(path) {
 		return replay(data)
 	}
-	if !withSeries {
-		data = cutSeries(data)
-	}
-	r := &Report{}
+	r := &Report{Checks: make([]Check, 0, min(bytes.Count(data, []byte(`"status"`)), maxFaults))}
 	if err := decode(data, r, &r.Format); err != nil {
 		return nil, err
 	}
 	return r, r.validate()
 }
 
-// cutSeries drops the series, over half of a report, unparsed. It leaves alone
-// a file that is cut short, or in which they are not laid out last as JSON does.
-func cutSeries(data []byte) []byte {
-	head, series, found := bytes.Cut(data, []byte(",\n  \"series\": ["))
-	if !found || !bytes.HasSuffix(series, []byte("\n  ]\n}")) || bytes.Contains(series, []byte("\n  \"")) {
-		return data
+// readToSeries reads a report without its series, which are over half of it. It reads
+// the whole of a file that is cut short, or that is not laid out as JSON does it.
+func readToSeries(b *bytes.Buffer, f *os.File, size int64) error {
+	const opening, ending, chunk = "\n  ],\n  \"series\": [\n    {\"gpu\":", "}\n  ]\n}\n", 32 << 10
+	tail := make([]byte, len(ending))
+	_, _ = f.ReadAt(tail, size-int64(len(ending))) // a shorter file has no such ending
+	for string(tail) == ending {
+		from := max(b.Len()-len(opening), 0)
+		if _, err := io.CopyN(b, f, chunk); err != nil {
+			break
+		}
+		if i := bytes.Index(b.Bytes()[from:], []byte(opening)); i >= 0 {
+			b.Truncate(from + i)
+			_, err := b.WriteString("]}")
+			return err
+		}
 	}
-	return append(head, '}')
+	_, err := b.ReadFrom(f)
+	return err
 }
 
 // decode reads data into v, of which format is a field. A newer format is named even if it does not fit v.
 func decode[T any](data []byte, v *T, format *int) error {
 	err := json.Unmarshal(data, v)
+	if err != nil { // it has kept nothing
+		var head struct {
+			Format int `json:"format"`
+		}
+		_ = json.Unmarshal(data, &head) // without one it is no report
+		*format = head.Format
+	}
 	_, syntax := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case *format > Format:
