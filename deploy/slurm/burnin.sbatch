@@ -32,15 +32,16 @@ srun --kill-on-bad-exit=0 --no-kill --wait=0 --cpu-bind=none --input=none --expo
 	sh "$dir" "$gpush" "${GPUSH_RECIPE:-burnin}" "$@"
 tasks=$?
 
-"$gpush" compare "$dir" -o "$dir/fleet.html"
-status=$?
-
-# compare cannot know of a node that wrote nothing.
+# Only the nodes that wrote nothing are given as expected, since a report has the host's name, which need not be Slurm's.
+missing=()
 for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST"); do
 	if [[ ! -s $dir/$node.json ]]; then
 		echo "ERROR: $node left no report: $(tail -n 1 -- "$dir/$node.log" 2>/dev/null || echo "it never started, or cannot write to $dir")"
-		((status == 1)) || status=3
+		missing+=(--expect "$node")
 	fi
 done
-((status != 0 || tasks == 0)) || status=3
+
+"$gpush" compare "$dir" -o "$dir/fleet.html" ${missing[@]+"${missing[@]}"}
+status=$?
+((status != 0 || (tasks == 0 && ${#missing[@]} == 0))) || status=3
 exit "$status"

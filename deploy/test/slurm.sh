@@ -93,6 +93,7 @@ echo absent >faults/n3
 burn duration=1m
 equal "a node without a report is no pass" "$status" 3
 contains "that node is named" "$output" "n3 left no report"
+contains "on the page too" "$(<"$dir/fleet.html")" "it has no report"
 
 # The network job. Its simulated nodes meet in the directory, as real ones do.
 rm faults/n3

@@ -139,10 +139,12 @@ func (p *progress) gpuRows() []string {
 	rows := [][]string{{"GPU", "Rate", "Power", "Temp", "Clock", "Slowed by", "|"}}
 	for _, gpu := range p.gpus {
 		row := []string{strconv.Itoa(gpu), "-", "-", "-", "-", "-", "|"}
-		for _, s := range p.steps { // the latest with a rate is the main one
-			if !slices.Contains(s.GPUs, gpu) {
+		var arithmetic bool
+		for _, s := range p.steps { // of several at once, the rate is that of the arithmetic, or else of the latest
+			if !slices.Contains(s.GPUs, gpu) || arithmetic {
 				continue
 			}
+			arithmetic = s.state[gpu].Unit == "TFLOP/s"
 			var clock string
 			if mhz := p.samples[gpu].SMClockMHz; mhz != nil {
 				clock = fmt.Sprintf("%.0f MHz", *mhz)

@@ -174,3 +174,20 @@ func TestLiveBlock(t *testing.T) {
 	t.Setenv("NO_COLOR", "")
 	wantText(t, onTerminal(t, 80, 24, func(r *run) { r.check("c", 0, event.Fail) }), "\x1b[1;31mFAIL")
 }
+
+func TestTheLiveRowKeepsTheBurnsRateBesideOtherLoads(t *testing.T) {
+	output := onTerminal(t, 80, 24, func(r *run) {
+		r.emit(event.Event{GPU: &event.GPU{}})
+		units := []string{"GB/s", "TFLOP/s", "GB/s"}
+		for id := range units {
+			r.emit(event.Event{Step: &event.Step{ID: id, Name: "load", GPUs: []int{0}}})
+		}
+		for id, unit := range units {
+			r.now = r.now.Add(time.Second)
+			r.emit(event.Event{Progress: &event.Progress{Step: id, Rate: 600, Unit: unit}})
+		}
+	})
+	if last := output[strings.LastIndex(output, "So far"):]; !strings.Contains(last, "600 TFLOP/s") {
+		t.Error(last)
+	}
+}
