@@ -144,10 +144,10 @@ func (f *runFlags) repeat(src *shell.Source, args []string, seed uint64) string 
 	if f.gpus != nil {
 		words = append(words, "--gpus", strings.Join(f.gpus, ","))
 	}
-	switch {
-	case src.Name == "<code>":
+	switch src.Name {
+	case "<code>":
 		words = append(words, "-c", f.code)
-	case src.Name == "<stdin>":
+	case "<stdin>":
 		return ""
 	default:
 		words = append(words, src.Typed())

@@ -59,7 +59,7 @@ func benchmarkReports(b *testing.B, hosts int, read func(b *testing.B, dir strin
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for ; written < n; written++ {
 				own := bytes.ReplaceAll(data, []byte("HOST"), fmt.Append(nil, "node", written%hosts))
-				copy(own[bytes.Index(own, []byte("2001-01-01")):], r.Started.AddDate(0, 0, written/hosts).Format(time.DateOnly))
+				own = bytes.Replace(own, []byte("2001-01-01"), r.Started.AddDate(0, 0, written/hosts).AppendFormat(nil, time.DateOnly), 1)
 				if err := os.WriteFile(filepath.Join(dir, fmt.Sprint(written, ".json")), own, 0o644); err != nil {
 					b.Fatal(err)
 				}

@@ -75,7 +75,7 @@ func symptomHelp(topic string) string {
 		code, _ := strconv.Atoi(m[1]) // they are digits
 		return xidSymptom(code).text()
 	}
-	for _, word := range strings.Fields(topic) {
+	for word := range strings.FieldsSeq(topic) {
 		for _, s := range symptoms() {
 			if slices.Contains(s.words, word) {
 				return s.text()

@@ -41,7 +41,7 @@ func escape(text string) string {
 	text = strings.TrimSpace(Line(text))
 	var b strings.Builder
 	word := func(i int) bool {
-		return i >= 0 && i < len(text) && strings.Contains("abcdefghijklmnopqrstuvwxyz0123456789", strings.ToLower(text[i:i+1]))
+		return i >= 0 && i < len(text) && strings.ContainsAny(strings.ToLower(text[i:i+1]), "abcdefghijklmnopqrstuvwxyz0123456789")
 	}
 	for i, r := range text {
 		marksList := strings.ContainsRune("-+=.)", r) && strings.Trim(text[:i], "0123456789") == "" && !word(i+1)
