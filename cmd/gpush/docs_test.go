@@ -85,3 +85,28 @@ func TestMigrating(t *testing.T) {
 		}
 	}
 }
+
+// TestTriage types each ticket's commands on its node, and looks for the lines that the page shows.
+func TestTriage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs three recipes")
+	}
+	t.Parallel()
+	for _, m := range inPage(t, "triage.md", "(?s)```sh\n(.*?)\n```\n\n```\n(.*?)```") {
+		var typed string
+		var shown []string
+		for line := range strings.Lines(m[2]) {
+			if command, ok := strings.CutPrefix(line, "gpush> "); ok {
+				typed += "print(" + strings.TrimSpace(command) + ")\n"
+			} else {
+				shown = append(shown, strings.TrimSpace(line))
+			}
+		}
+		screen := typeIn(t, t.TempDir(), m[1], typed, exitFailed)
+		for _, want := range shown {
+			if !strings.Contains(screen, want) {
+				t.Errorf("%s: no line has %q:\n%s", m[1], want, screen)
+			}
+		}
+	}
+}
