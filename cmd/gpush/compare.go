@@ -74,7 +74,7 @@ func readHostFile(path string) (string, error) {
 	}
 	defer f.Close()
 	text, err := textfile.Read(f, 16<<20)
-	return regexp.MustCompile(`#.*`).ReplaceAllString(text, ""), err
+	return regexp.MustCompile(`#[^\r\n]*`).ReplaceAllString(text, ""), err
 }
 
 func historyCommand() *cobra.Command {

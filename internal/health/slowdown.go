@@ -101,6 +101,9 @@ func (d *slowdown) check(l Limits, period time.Duration) event.Check {
 	}
 	pct := min(math.Round(1e5*slowed.worst/max(period.Seconds(), 0.001))/1000, 100)
 	c.Status, c.Value, c.Detail, c.Action = event.Warn, event.Float(pct), fmt.Sprintf("slowed for %.1f s", slowed.total), d.action
+	if slowed.total < 0.05 {
+		c.Detail = "slowed for under 0.1 s"
+	}
 	if period == l.SlowdownWindow {
 		c.Unit = "% of " + units.FormatDuration(period)
 	}
