@@ -93,16 +93,15 @@ func TestTriage(t *testing.T) {
 	}
 	t.Parallel()
 	for _, m := range inPage(t, "triage.md", "(?s)```sh\n(.*?)\n```\n\n```\n(.*?)```") {
-		var typed string
-		var shown []string
+		var typed, shown []string
 		for line := range strings.Lines(m[2]) {
 			if command, ok := strings.CutPrefix(line, "gpush> "); ok {
-				typed += "print(" + strings.TrimSpace(command) + ")\n"
+				typed = append(typed, "print("+strings.TrimSpace(command)+")\n")
 			} else {
 				shown = append(shown, strings.TrimSpace(line))
 			}
 		}
-		screen := typeIn(t, t.TempDir(), m[1], typed, exitFailed)
+		screen := typeIn(t, t.TempDir(), m[1], strings.Join(typed, ""), exitFailed)
 		for _, want := range shown {
 			if !strings.Contains(screen, want) {
 				t.Errorf("%s: no line has %q:\n%s", m[1], want, screen)
