@@ -187,11 +187,11 @@ func (b *Builder) addReading(e event.Event, atS float64) {
 		series := b.series(e.Sample.GPU)
 		series.addSample(*e.Sample, atS)
 		if step := b.runningStep(e.Sample.Step); step != nil {
-			series.addLoad(step.Name, *e.Sample)
+			series.addLoad(step, *e.Sample)
 		}
 	case e.Wrong != nil:
 		if step := b.runningStep(e.Wrong.Step); step != nil {
-			b.series(e.Wrong.GPU).addWrong(step.Name, *e.Wrong, atS)
+			b.series(e.Wrong.GPU).addWrong(step, *e.Wrong, atS)
 		}
 	case e.Progress != nil && e.Progress.Unit != "":
 		if step := b.runningStep(e.Progress.Step); step != nil {

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"gpush/internal/result/event"
 	"gpush/internal/result/view"
 )
 
-// This file works out whether a GPU's wrong results "follow heat": whether they come more often when it is hot.
+// This file keeps the temperatures at which a GPU's wrong results came. heat_finding.go draws the conclusion.
 
 // A WrongResult is a kernel launch or a copy that had wrong values, with the sensor readings just after it.
 type WrongResult struct {
@@ -27,6 +26,7 @@ type WrongResult struct {
 // ran in that range and the number of wrong results that it had there.
 type HeatBand struct {
 	Step    string  `json:"step"`
+	Detail  string  `json:"detail,omitempty"` // the step's, such as a burn's precision
 	FromC   int     `json:"from_c"`
 	Seconds float64 `json:"seconds"`
 	Wrong   int     `json:"wrong_results"`
@@ -36,34 +36,45 @@ const (
 	bandC = 5 // the width of a HeatBand, in degrees
 	// maxWrongResults bounds Series.WrongResults. Further ones are still counted in the bands.
 	maxWrongResults = 100
+	// maxDetailedBands bounds Series.Heat, since a script can make any number of details. Further bands have none.
+	maxDetailedBands = 1000
 )
 
-// band returns the band of a workload that a temperature falls in, and adds it if there is none.
-func (s *Series) band(step string, tempC float64) *HeatBand {
+// workload names what ran in the band: "stress.burn (fp16)".
+func (b HeatBand) workload() string { return StepTitle(b.Step, b.Detail) }
+
+// band returns the band of a step that a temperature falls in, and adds it if there is none.
+func (s *Series) band(step *Step, tempC float64) *HeatBand {
 	fromC := int(tempC) / bandC * bandC // a multiple of bandC
-	wanted := HeatBand{Step: step, FromC: fromC}
-	i, found := slices.BinarySearchFunc(s.Heat, wanted, func(a, b HeatBand) int {
-		return cmp.Or(cmp.Compare(a.Step, b.Step), a.FromC-b.FromC)
-	})
+	wanted := HeatBand{Step: step.Name, Detail: step.Detail, FromC: fromC}
+	i, found := slices.BinarySearchFunc(s.Heat, wanted, compareBands)
+	if !found && len(s.Heat) >= maxDetailedBands {
+		wanted.Detail = ""
+		i, found = slices.BinarySearchFunc(s.Heat, wanted, compareBands)
+	}
 	if !found {
 		s.Heat = slices.Insert(s.Heat, i, wanted)
 	}
 	return &s.Heat[i]
 }
 
+func compareBands(a, b HeatBand) int {
+	return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Detail, b.Detail), a.FromC-b.FromC)
+}
+
 // addLoad counts the time that a sample stands for into the band of its temperature.
-func (s *Series) addLoad(step string, sample event.Sample) {
+func (s *Series) addLoad(step *Step, sample event.Sample) {
 	if sample.TempC != nil {
 		b := s.band(step, *sample.TempC)
 		b.Seconds = roundToMillisecond(b.Seconds + sample.SpanS)
 	}
 }
 
-func (s *Series) addWrong(step string, w event.Wrong, atS float64) {
+func (s *Series) addWrong(step *Step, w event.Wrong, atS float64) {
 	if len(s.WrongResults) < maxWrongResults {
 		s.WrongResults = append(s.WrongResults, WrongResult{
 			AtS:        atS,
-			Step:       step,
+			Step:       step.Name,
 			Values:     w.Values,
 			TempC:      w.TempC,
 			SMClockMHz: w.SMClockMHz,
@@ -75,16 +86,16 @@ func (s *Series) addWrong(step string, w event.Wrong, atS float64) {
 	}
 }
 
-// bandsThatErred returns the bands of the workloads that had wrong results. The other workloads
-// often run cooler, so counting their error-free time would make any error seem to follow heat.
+// bandsThatErred returns the bands of the workloads that had wrong results.
+// The others may not use the faulty unit at all, so their time says nothing of it.
 func (s *Series) bandsThatErred() []HeatBand {
 	erred := map[string]bool{}
 	for _, b := range s.Heat {
-		erred[b.Step] = erred[b.Step] || b.Wrong > 0
+		erred[b.workload()] = erred[b.workload()] || b.Wrong > 0
 	}
 	var bands []HeatBand
 	for _, b := range s.Heat {
-		if erred[b.Step] {
+		if erred[b.workload()] {
 			bands = append(bands, b)
 		}
 	}
@@ -108,75 +119,6 @@ func (s *Series) Bands() []HeatBand {
 
 func (b HeatBand) plus(other HeatBand) HeatBand {
 	return HeatBand{Seconds: b.Seconds + other.Seconds, Wrong: b.Wrong + other.Wrong}
-}
-
-func (b HeatBand) wrongPerSecond() float64 { return float64(b.Wrong) / b.Seconds }
-
-// What it takes to say that wrong results follow heat, or that they do not.
-const (
-	// enoughWrong is how many wrong results it takes: on the hot side to say yes, or on the cool side to say no.
-	enoughWrong = 5
-	// To say yes, wrong results must come more than hotterFactor times as often on the hot side,
-	// and chance must give so uneven a split less than once in oddsAgainst runs.
-	hotterFactor = 3
-	oddsAgainst  = 1000
-)
-
-// heatFinding says whether wrong results follow heat. follows is nil if the run cannot tell.
-//
-// It splits the bands into a cool side and a hot side, at each boundary in turn. Wrong results follow heat
-// if they come much faster on the hot side of some split, beyond what chance would give. Failing that, they
-// do not follow heat if the run spanned at least three bands, and some split has enough of them on its cool
-// side without their coming much faster on its hot side.
-func (s *Series) heatFinding() (follows *bool, text string) {
-	bands := s.Bands()
-	if len(bands) == 0 {
-		return nil, ""
-	}
-	coolest, hottest := bands[0], bands[len(bands)-1]
-	spansThreeBands := hottest.FromC-coolest.FromC >= 2*bandC
-	text = fmt.Sprintf(
-		"too few wrong results, or too even a temperature (%d to %d C), to tell whether they follow heat",
-		coolest.FromC, hottest.ToC())
-
-	var all, cool HeatBand
-	for _, b := range bands {
-		all = all.plus(b)
-	}
-	bestSurprise := math.Log(oddsAgainst) // a split must beat these odds, and then the best split so far
-	for i := 1; i < len(bands); i++ {
-		cool = cool.plus(bands[i-1])
-		hot := HeatBand{Seconds: all.Seconds - cool.Seconds, Wrong: all.Wrong - cool.Wrong}
-		if hot.Seconds <= 0 || cool.Seconds <= 0 {
-			continue
-		}
-		counts := fmt.Sprintf("%d in %s at %d C or more, and %d in %s below that",
-			hot.Wrong, hot.Time(), bands[i].FromC, cool.Wrong, cool.Time())
-		faster := hot.wrongPerSecond() > hotterFactor*cool.wrongPerSecond()
-		surprise := hot.surprise(all) + cool.surprise(all)
-		switch {
-		case faster && hot.Wrong >= enoughWrong && surprise > bestSurprise:
-			bestSurprise = surprise
-			follows = new(true)
-			text = "wrong results follow heat: " + counts
-		case !faster && cool.Wrong >= enoughWrong && spansThreeBands && follows == nil:
-			follows = new(false)
-			text = "wrong results do not follow heat: " + counts
-		}
-	}
-	return follows, text
-}
-
-// surprise measures how far one side's share of the wrong results is from its share of the time.
-// If the surprises of the two sides add up to x, then the probability that chance gives so uneven
-// a split is at most e^-x, by the Chernoff bound.
-func (b HeatBand) surprise(all HeatBand) float64 {
-	if b.Wrong == 0 {
-		return 0
-	}
-	shareOfWrong := float64(b.Wrong) / float64(all.Wrong)
-	shareOfTime := b.Seconds / all.Seconds
-	return float64(b.Wrong) * math.Log(shareOfWrong/shareOfTime)
 }
 
 // Readings gives the sensors at a wrong result: "71 C, 1755 MHz, 698 W".

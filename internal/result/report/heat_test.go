@@ -1,47 +1,42 @@
 package report
 
 import (
-	"strings"
+	"fmt"
+	"slices"
 	"testing"
+
+	"gpush/internal/result/event"
 )
 
-func TestHeatFinding(t *testing.T) {
-	burn := func(fromC int, seconds float64, wrong int) HeatBand {
-		return HeatBand{Step: "stress.burn", FromC: fromC, Seconds: seconds, Wrong: wrong}
+func oneSecondAt(tempC float64) event.Sample { return event.Sample{TempC: &tempC, SpanS: 1} }
+
+// A defect of one precision's unit cannot show in the burn of another, however cool that one runs.
+func TestBurnsOfDifferentPrecisionsHaveBandsOfTheirOwn(t *testing.T) {
+	fp64 := &Step{Name: "stress.burn", Detail: "fp64"}
+	bf16 := &Step{Name: "stress.burn", Detail: "bf16"}
+	var s Series
+	s.addLoad(fp64, oneSecondAt(50))
+	s.addLoad(bf16, oneSecondAt(72))
+	s.addWrong(bf16, event.Wrong{TempC: new(72.0)}, 2)
+	s.trimHeat()
+
+	want := []HeatBand{{Step: "stress.burn", Detail: "bf16", FromC: 70, Seconds: 1, Wrong: 1}}
+	if !slices.Equal(s.Heat, want) {
+		t.Errorf("got %+v, want %+v", s.Heat, want)
 	}
-	for _, c := range []struct {
-		name  string
-		bands []HeatBand
-		want  string
-	}{
-		{
-			name:  "only when hot",
-			bands: []HeatBand{burn(50, 60, 0), burn(60, 60, 0), burn(70, 60, 12)},
-			want:  "follow heat: 12 in 1m at 70 C or more, and 0 in 2m below",
-		},
-		{"at any temperature", []HeatBand{burn(50, 60, 11), burn(70, 120, 25)}, "do not follow heat"},
-		{"only when cold", []HeatBand{burn(50, 60, 40), burn(70, 120, 0)}, "do not follow heat"},
-		{"one wrong result", []HeatBand{burn(50, 600, 0), burn(70, 1, 1)}, "too few"},
-		{"hardly ever cool", []HeatBand{burn(50, 2, 0), burn(70, 600, 30)}, "too few"},
-		{
-			name:  "two bands are too narrow a range",
-			bands: []HeatBand{burn(65, 300, 30), burn(70, 300, 30)},
-			want:  "too even a temperature (65 to 75 C)",
-		},
-		{
-			name:  "a cool workload that cannot show the defect",
-			bands: []HeatBand{burn(70, 60, 30), {Step: "stress.memory", FromC: 50, Seconds: 600}},
-			want:  "too even a temperature (70 to 75 C)",
-		},
-	} {
-		follows, text := (&Series{Heat: c.bands}).heatFinding()
-		// The wanted text also says what follows must be.
-		wantUndecided := strings.Contains(c.want, "too")
-		wantFollows := !strings.Contains(c.want, "not")
-		undecided := follows == nil
-		wrongAnswer := !undecided && *follows != wantFollows
-		if !strings.Contains(text, c.want) || undecided != wantUndecided || wrongAnswer {
-			t.Errorf("%s: got %v, %q; want %q", c.name, follows, text, c.want)
-		}
+}
+
+func TestManyDetailsMakeFewBandsAndLoseNoTime(t *testing.T) {
+	const details = 3 * maxDetailedBands
+	var s Series
+	for i := range details {
+		s.addLoad(&Step{Name: "stress.pulse", Detail: fmt.Sprint(i)}, oneSecondAt(60))
+	}
+	var total HeatBand
+	for _, b := range s.Heat {
+		total = total.plus(b)
+	}
+	if len(s.Heat) != maxDetailedBands+1 || total.Seconds != details {
+		t.Errorf("got %d bands, with %v s", len(s.Heat), total.Seconds)
 	}
 }
