@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -54,6 +55,13 @@ func (in instruction) ignoring(place int, bits uint64) instruction {
 // neverSetting marks bits of the result as 0 for every input.
 func (in instruction) neverSetting(bits uint64) instruction {
 	in.operands[0].zero = bits
+	return in
+}
+
+// withFewResults marks a product of 8-bit numbers whose operands are in shared memory. Only its result can set
+// a defect off, and that takes only about 2^20 values. So a rarer defect might never strike.
+func (in instruction) withFewResults() instruction {
+	in.rarest = 20
 	return in
 }
 
@@ -223,9 +231,9 @@ func asyncInstructions(unit string) (all []instruction) {
 			wgmma("m64n128k16.f32.bf16.bf16"),
 			wgmma("m64n128k16.f32.f16.f16"),
 			wgmma("m64n128k8.f32.tf32.tf32"),
-			wgmma("m64n128k32.f32.e4m3.e5m2").neverSetting(zeroInFP8Sums),
-			wgmma("m64n128k32.f32.e5m2.e5m2").neverSetting(zeroInFP8Sums),
-			wgmma("m64n128k32.s32.s8.s8"),
+			wgmma("m64n128k32.f32.e4m3.e5m2").neverSetting(zeroInFP8Sums).withFewResults(),
+			wgmma("m64n128k32.f32.e5m2.e5m2").neverSetting(zeroInFP8Sums).withFewResults(),
+			wgmma("m64n128k32.s32.s8.s8").withFewResults(),
 		}
 	case "attention":
 		// A softmax takes the highest score off all others, so no exponential is above 1.
@@ -233,7 +241,7 @@ func asyncInstructions(unit string) (all []instruction) {
 		all = []instruction{wgmma("m64n64k16.f32.bf16.bf16"), exponential}
 	}
 	for i := range all {
-		all[i].rarest = rarestAmongForms
+		all[i].rarest = cmp.Or(all[i].rarest, rarestAmongForms)
 	}
 	return all
 }

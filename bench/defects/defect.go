@@ -111,6 +111,13 @@ func inOneLane(bit int, thread uint32) defect {
 	}
 }
 
+const (
+	// onceTrips is how far into a launch a defect that strikes once may do so.
+	onceTrips = 16
+	// leastResultsPerTrip is how often a trip reaches any site, at the least.
+	leastResultsPerTrip = 4
+)
+
 // justOnce flips a bit of a single result. With no weights and a Threshold of 0, it strikes only when
 // Count is 0. Count starts below 0, wrapped around, and each result adds 1 to it.
 func justOnce(class string, bit int, thread uint32, random *rand.Rand) defect {
@@ -121,6 +128,15 @@ func justOnce(class string, bit int, thread uint32, random *rand.Rand) defect {
 		control: control{Keep: keepAll, Flip: 1 << bit, Thread: thread, Count: -resultsBefore, Step: 1, OnlyFirst: 1},
 		once:    true,
 	}
+}
+
+// within returns the control of justOnce for a launch of the given length. If the launch would end
+// before the result that was drawn, an earlier one is struck.
+func (c control) within(trips uint32) control {
+	resultsBefore := -c.Count
+	resultsBefore %= leastResultsPerTrip * min(trips, onceTrips)
+	c.Count = -resultsBefore
+	return c
 }
 
 // rare flips a bit for one input in 2^k. Random weights and a random Count choose which inputs those are.

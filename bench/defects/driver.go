@@ -107,14 +107,6 @@ func (q stream) Launch(l cudart.Launch) error {
 	return q.Stream.Launch(l)
 }
 
-// A defect that strikes once waits for a launch that is long enough to reach the result that it is to strike.
-const (
-	// onceTrips is the least length of that launch.
-	onceTrips = 16
-	// leastResultsPerTrip is how often a trip reaches any site, at the least.
-	leastResultsPerTrip = 4
-)
-
 // controlFor counts a launch toward the budget, and says what the defect is to do in it.
 func (s *saboteur) controlFor(launch kernels.Fresh) control {
 	s.mu.Lock()
@@ -127,11 +119,18 @@ func (s *saboteur) controlFor(launch kernels.Fresh) control {
 		return harmless
 	}
 	s.trips = max(s.trips, end)
-	if s.defect == nil || (s.defect.once && launch.Trips < onceTrips) {
+	if s.defect == nil {
 		return harmless
 	}
-	s.struckOnce = s.defect.once
-	return s.defect.control
+	if !s.defect.once {
+		return s.defect.control
+	}
+	// A defect that strikes once lets the first launches pass, since a single trip would give it few results to strike.
+	if end < onceTrips {
+		return harmless
+	}
+	s.struckOnce = true
+	return s.defect.control.within(launch.Trips)
 }
 
 func (q stream) Copy(dst, src cudart.Ptr, size uint64) error {
