@@ -99,6 +99,9 @@ func runChunks(t *testing.T, name string, hardware func(testing.TB) node.Hardwar
 			if err != nil || len(c.findings) > 0 {
 				t.Error(err, c.findings)
 			}
+			// A context lasts as long as the process, and the next part would take it for another user's.
+			// An error is of no interest: a replayed log, for one, has no GPUs to list.
+			_ = c.exec(t.Context(), name, "for d in gpu.devices(): d.reset_context()")
 		})
 		linesBefore += strings.Count(chunk, "\n") + strings.Count(separator, "\n")
 	}
