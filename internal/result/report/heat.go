@@ -36,7 +36,7 @@ const (
 	bandC = 5 // the width of a HeatBand, in degrees
 	// maxWrongResults bounds Series.WrongResults. Further ones are still counted in the bands.
 	maxWrongResults = 100
-	// maxDetailedBands bounds Series.Heat, since a script can make any number of details. Further bands have none.
+	// A script can make any number of details. So past maxDetailedBands, the new details of a step share its bands.
 	maxDetailedBands = 1000
 )
 
@@ -110,15 +110,20 @@ func (s *Series) trimHeat() { s.Heat = s.bandsThatErred() }
 func (s *Series) Bands() []HeatBand {
 	sums := map[int]HeatBand{}
 	for _, b := range s.bandsThatErred() {
-		sum := sums[b.FromC].plus(b)
+		sum := sumOfBands(sums[b.FromC], b)
 		sum.FromC = b.FromC
 		sums[b.FromC] = sum
 	}
 	return slices.SortedFunc(maps.Values(sums), func(a, b HeatBand) int { return a.FromC - b.FromC })
 }
 
-func (b HeatBand) plus(other HeatBand) HeatBand {
-	return HeatBand{Seconds: b.Seconds + other.Seconds, Wrong: b.Wrong + other.Wrong}
+// sumOfBands adds up time and wrong results. The sum has no workload or temperature.
+func sumOfBands(bands ...HeatBand) (sum HeatBand) {
+	for _, b := range bands {
+		sum.Seconds += b.Seconds
+		sum.Wrong += b.Wrong
+	}
+	return sum
 }
 
 // Readings gives the sensors at a wrong result: "71 C, 1755 MHz, 698 W".

@@ -2,15 +2,13 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 )
 
 // This file works out whether a GPU's wrong results "follow heat": whether they come more often when it is hot.
 //
-// Workloads differ both in how hot they run and in how often they meet a defect. So a workload is compared
-// only with itself at another temperature, and never with another workload.
+// Workloads differ both in how hot they run and in how often they meet a defect.
+// So a workload is compared only with itself at another temperature.
 
 // What it takes to say that wrong results follow heat, or that they do not.
 const (
@@ -20,33 +18,29 @@ const (
 	// and chance must give so uneven a split less than once in oddsAgainst runs.
 	hotterFactor = 3
 	oddsAgainst  = 1000
+	// To say no, the workload's hottest band must start at least enoughRangeC above its coolest.
+	enoughRangeC = 2 * bandC
 )
 
 // heatFinding says whether wrong results follow heat. follows is nil if the run cannot tell.
-//
-// It splits the bands into a cool side and a hot side, at each boundary in turn. Wrong results follow heat
-// if they come much faster on the hot side of some split, beyond what chance would give. Failing that, they
-// do not follow heat if some split spans a wide range, and has enough of them on its cool side
-// without their coming much faster on its hot side.
+// They do if any workload shows that. Failing that, they do not if any workload shows the opposite.
 func (s *Series) heatFinding() (follows *bool, text string) {
 	bands := s.Bands()
 	if len(bands) == 0 {
 		return nil, ""
 	}
 	coolest, hottest := bands[0], bands[len(bands)-1]
-	text = fmt.Sprintf("too few wrong results, or too even a temperature in each workload (%d to %d C in all), "+
+	text = fmt.Sprintf("at %d to %d C, no workload had enough wrong results, and enough time both cool and hot, "+
 		"to tell whether they follow heat", coolest.FromC, hottest.ToC())
 
 	bestSurprise := math.Log(oddsAgainst) // a split must beat these odds, and then the best split so far
-	for _, firstHot := range bands[1:] {
-		split := s.splitAt(firstHot.FromC)
-		faster := split.isFasterWhenHot()
+	for _, split := range s.heatSplits() {
 		switch {
-		case faster && split.hot.Wrong >= enoughWrong && split.surprise() > bestSurprise:
+		case split.isWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > bestSurprise:
 			bestSurprise = split.surprise()
 			follows = new(true)
 			text = "wrong results follow heat: " + split.String()
-		case !faster && split.cool.Wrong >= enoughWrong && split.isWide && follows == nil:
+		case !split.isWorseWhenHot() && split.couldHaveShownHeat() && follows == nil:
 			follows = new(false)
 			text = "wrong results do not follow heat: " + split.String()
 		}
@@ -54,87 +48,69 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 	return follows, text
 }
 
-// A heatSplit sums the workloads that ran both below a temperature and at or above it.
+// A heatSplit divides one workload's time and wrong results into a cool side and a hot side.
 type heatSplit struct {
-	atC       int
-	cool, hot heatSide
-	// isWide says that one of those workloads spanned at least three bands.
-	isWide bool
+	workload  string
+	atC       int // where the hot side begins
+	rangeC    int // from the start of the workload's coolest band to the start of its hottest
+	cool, hot HeatBand
 }
 
-type heatSide struct {
-	HeatBand // only its time and wrong results
-	// expected is how many wrong results it would have, if those of each workload were spread evenly over its time.
-	expected float64
-}
-
-func (s *Series) splitAt(tempC int) heatSplit {
-	byWorkload := map[string][]HeatBand{}
+// heatSplits splits each workload that had wrong results, at each boundary between its bands.
+func (s *Series) heatSplits() (splits []heatSplit) {
+	var workloads []string
+	bandsOf := map[string][]HeatBand{}
 	for _, b := range s.bandsThatErred() {
-		byWorkload[b.workload()] = append(byWorkload[b.workload()], b)
+		if bandsOf[b.workload()] == nil {
+			workloads = append(workloads, b.workload())
+		}
+		bandsOf[b.workload()] = append(bandsOf[b.workload()], b)
 	}
-	split := heatSplit{atC: tempC}
-	for _, workload := range slices.Sorted(maps.Keys(byWorkload)) {
-		split.add(byWorkload[workload])
-	}
-	return split
-}
 
-// add takes the bands of one workload, the coolest first. It leaves them out if they are all on one side.
-func (split *heatSplit) add(bands []HeatBand) {
-	var cool, hot HeatBand
-	for _, b := range bands {
-		if b.FromC < split.atC {
-			cool = cool.plus(b)
-		} else {
-			hot = hot.plus(b)
+	for _, workload := range workloads {
+		bands := bandsOf[workload] // the coolest first
+		for i := 1; i < len(bands); i++ {
+			split := heatSplit{
+				workload: workload,
+				atC:      bands[i].FromC,
+				rangeC:   bands[len(bands)-1].FromC - bands[0].FromC,
+				cool:     sumOfBands(bands[:i]...),
+				hot:      sumOfBands(bands[i:]...),
+			}
+			if split.cool.Seconds > 0 && split.hot.Seconds > 0 {
+				splits = append(splits, split)
+			}
 		}
 	}
-	if cool.Seconds <= 0 || hot.Seconds <= 0 {
-		return
-	}
-
-	both := cool.plus(hot)
-	wrongPerSecond := float64(both.Wrong) / both.Seconds
-	split.cool.add(cool, wrongPerSecond)
-	split.hot.add(hot, wrongPerSecond)
-
-	coolest, hottest := bands[0], bands[len(bands)-1]
-	if hottest.FromC-coolest.FromC >= 2*bandC {
-		split.isWide = true
-	}
+	return splits
 }
 
-func (side *heatSide) add(b HeatBand, wrongPerSecond float64) {
-	side.HeatBand = side.plus(b)
-	side.expected += wrongPerSecond * b.Seconds
+func (b HeatBand) wrongPerSecond() float64 { return float64(b.Wrong) / b.Seconds }
+
+func (split heatSplit) isWorseWhenHot() bool {
+	return split.hot.wrongPerSecond() > hotterFactor*split.cool.wrongPerSecond()
 }
 
-// excess is how many times as many wrong results the side had as were expected.
-func (side *heatSide) excess() float64 {
-	if side.Wrong == 0 {
-		return 0
-	}
-	return float64(side.Wrong) / side.expected
+// couldHaveShownHeat reports whether the split has the range, the wrong results and the hot time to rule heat out.
+func (split heatSplit) couldHaveShownHeat() bool {
+	wrongIfHeatMattered := hotterFactor * split.cool.wrongPerSecond() * split.hot.Seconds
+	return split.rangeC >= enoughRangeC && split.cool.Wrong >= enoughWrong && wrongIfHeatMattered >= enoughWrong
 }
 
-func (split *heatSplit) isFasterWhenHot() bool {
-	return split.hot.excess() > hotterFactor*split.cool.excess()
-}
-
-// surprise measures how far the two sides are from what was expected. If it is x, then the probability
-// that chance gives so uneven a split is at most e^-x, by the Chernoff bound.
-func (split *heatSplit) surprise() float64 {
+// surprise measures how far each side's share of the wrong results is from its share of the time.
+// If it is x, then the probability that chance gives so uneven a split is at most e^-x, by the Chernoff bound.
+func (split heatSplit) surprise() float64 {
+	both := sumOfBands(split.cool, split.hot)
 	var sum float64
-	for _, side := range []heatSide{split.cool, split.hot} {
+	for _, side := range []HeatBand{split.cool, split.hot} {
 		if side.Wrong > 0 {
-			sum += float64(side.Wrong) * math.Log(side.excess())
+			sum += float64(side.Wrong) * math.Log(side.wrongPerSecond()/both.wrongPerSecond())
 		}
 	}
 	return sum
 }
 
-func (split *heatSplit) String() string {
-	return fmt.Sprintf("%d in %s at %d C or more, and %d in %s below that",
-		split.hot.Wrong, split.hot.Time(), split.atC, split.cool.Wrong, split.cool.Time())
+func (split heatSplit) String() string {
+	return fmt.Sprintf("%s had %d in %s at %d C or more, and %d in %s below that",
+		split.workload, split.hot.Wrong, split.hot.Time(), split.atC, split.cool.Wrong, split.cool.Time())
 }

@@ -32,10 +32,7 @@ func TestManyDetailsMakeFewBandsAndLoseNoTime(t *testing.T) {
 	for i := range details {
 		s.addLoad(&Step{Name: "stress.pulse", Detail: fmt.Sprint(i)}, oneSecondAt(60))
 	}
-	var total HeatBand
-	for _, b := range s.Heat {
-		total = total.plus(b)
-	}
+	total := sumOfBands(s.Heat...)
 	if len(s.Heat) != maxDetailedBands+1 || total.Seconds != details {
 		t.Errorf("got %d bands, with %v s", len(s.Heat), total.Seconds)
 	}
