@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"sync"
 	"testing"
@@ -93,13 +94,16 @@ func runChunks(t *testing.T, name string, hardware func(testing.TB) node.Hardwar
 	for chunk := range strings.SplitSeq(string(text), separator) {
 		t.Run(fmt.Sprint(name, ":", linesBefore+1), func(t *testing.T) {
 			c := newConsole(t, hardware(t), t.Output())
-			bind.Trace(c.Catalog, func(d *builtins.Decl) { seen[d.FullName()] = true })
+			called := map[string]bool{}
+			bind.Trace(c.Catalog, func(d *builtins.Decl) { called[d.FullName()] = true })
 			// The blank lines give an error the line number that it has in the file.
 			err := c.exec(t.Context(), name, strings.Repeat("\n", linesBefore)+chunk)
 			if err != nil || len(c.findings) > 0 {
 				t.Error(err, c.findings)
 			}
-			// A context lasts as long as the process, and the next part would take it for another user's.
+			maps.Copy(seen, called)
+
+			// A CUDA context lasts as long as the process, so the next part would find the GPU in use.
 			// An error is of no interest: a replayed log, for one, has no GPUs to list.
 			_ = c.exec(t.Context(), name, "for d in gpu.devices(): d.reset_context()")
 		})

@@ -13,23 +13,26 @@ import (
 type instruction struct {
 	opcode   string
 	operands []operand
-	// inputBits is how many bits of input it has, if that is 32 or fewer. Otherwise it is 0.
+	// inputBits is how many bits of input it has, if that is 32 or fewer. Otherwise it is manyBits.
 	inputBits int
 	// rarest limits its defects to one input in 2^rarest, if it is not 0.
 	rarest int
 }
 
-// An operand is a register, or a vector of them. Its masks hold only what follows from the
-// instruction's definition, never what gpush's data happens to leave out.
+// manyBits is the inputBits of an instruction with more than 32. It is the field's default.
+const manyBits = 0
+
+// An operand is a register, or a vector of them. Its masks follow from the instruction's definition,
+// or from its purpose where a comment says so. They never hold what gpush's random data happens to leave out.
 type operand struct {
 	name    string
 	place   int    // in the instruction, from 0
 	width   int    // in bits
 	ignored uint64 // bits that the instruction does not read
 	zero    uint64 // bits of a result that are 0 for every input
-	// factor says that it is a source that is multiplied. Such a source also gets defects
-	// that depend on its value alone.
-	factor bool
+	// Two kinds of source also get defects that depend on their value alone:
+	// a factor of an fma, mma or wgmma, and what a store writes.
+	factor, stored bool
 }
 
 // plain returns an instruction with a result and the given number of sources, all of one width in bits.
@@ -46,9 +49,9 @@ func plain(opcode string, width, sources int) instruction {
 	return in
 }
 
-// ignoring marks bits of the operand at place as ones that the instruction does not read.
-func (in instruction) ignoring(place int, bits uint64) instruction {
-	in.operands[place].ignored = bits
+// ignoring marks bits of operands[index] as ones that the instruction does not read.
+func (in instruction) ignoring(index int, bits uint64) instruction {
+	in.operands[index].ignored = bits
 	return in
 }
 
@@ -59,7 +62,7 @@ func (in instruction) neverSetting(bits uint64) instruction {
 }
 
 // withFewResults marks a product of 8-bit numbers whose operands are in shared memory. Only its result can set
-// a defect off, and that takes only about 2^20 values. So a rarer defect might never strike.
+// a defect off, together with the operands' 64 layouts. That makes about 2^24 inputs, of which 2^4 should be struck.
 func (in instruction) withFewResults() instruction {
 	in.rarest = 20
 	return in
@@ -81,7 +84,7 @@ func unary(opcode string) instruction { return plain(opcode, 32, 1) }
 func resultOnly(opcode string) instruction { return plain(opcode, 32, 0) }
 
 func store(opcode string) instruction {
-	return instruction{opcode: opcode, operands: []operand{{name: "data", place: 1, width: 32}}}
+	return instruction{opcode: opcode, operands: []operand{{name: "data", place: 1, width: 32, stored: true}}}
 }
 
 func atomic(opcode string, sources int) instruction {
@@ -89,7 +92,7 @@ func atomic(opcode string, sources int) instruction {
 	for i := range sources {
 		in.operands[i+1].place++ // after the address
 	}
-	in.inputBits = 0 // the word in memory is an input too
+	in.inputBits = manyBits // the word in memory is an input too
 	return in
 }
 
@@ -206,8 +209,8 @@ const rarestAmongForms = 24
 // asyncInstructions lists the instructions of the tests of Hopper's asynchronous units, or none for another unit.
 func asyncInstructions(unit string) (all []instruction) {
 	const (
-		tensorLoad = "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-		aboveOne   = 3 << 30 // the bits that no number from 0 to 1 has
+		tensorLoad     = "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+		notInZeroToOne = 3 << 30 // the sign, and the exponent's highest bit
 	)
 	// TMA and wgmma keep their data out of registers. So its defects are planted where a thread
 	// writes it to shared memory for them, and where it reads what they have delivered.
@@ -237,7 +240,7 @@ func asyncInstructions(unit string) (all []instruction) {
 		}
 	case "attention":
 		// A softmax takes the highest score off all others, so no exponential is above 1.
-		exponential := resultOnly("ex2.approx.ftz.f32").neverSetting(aboveOne)
+		exponential := resultOnly("ex2.approx.ftz.f32").neverSetting(notInZeroToOne)
 		all = []instruction{wgmma("m64n64k16.f32.bf16.bf16"), exponential}
 	}
 	for i := range all {
@@ -249,10 +252,9 @@ func asyncInstructions(unit string) (all []instruction) {
 // wgmma returns a product whose operands are in shared memory, so that only its result gets defects.
 func wgmma(form string) instruction { return resultOnly("wgmma.mma_async.sync.aligned." + form) }
 
-// misplacing returns a load by tensor map, whose defects move its box. The coordinate takes only
-// a few values around 0, which are too few for a defect that depends on the data.
+// misplacing returns a load by tensor map, whose defects move its box.
 func misplacing(opcode string) instruction {
-	return instruction{opcode: opcode, operands: []operand{{name: "coordinate", place: 1, width: 32}}, inputBits: 2}
+	return instruction{opcode: opcode, operands: []operand{{name: "coordinate", place: 1, width: 32}}}
 }
 
 // productOpcode finds the multiply-add that a burn is made of: an mma, a wgmma or an fma.

@@ -20,6 +20,7 @@ type defect struct {
 }
 
 // promised is how rare a defect the burn-in must still catch: one that strikes one input in 2^promised.
+// Less is promised for an instruction with a rarest of its own, and for Volta's kernel.
 const promised = 28
 
 const (
@@ -65,20 +66,21 @@ func (in instruction) defects(o operand, rarest int, sms []uint32, random *rand.
 	}
 
 	// Defects that depend on the data are planted in results, factors and what is stored.
-	if !isResult && !o.factor && !in.isStore() {
+	if !isResult && !o.factor && !o.stored {
 		return all
 	}
 	inputBits := in.inputBits
 	if o.factor {
 		inputBits = bits.OnesCount64(used)
 	}
-	// A source's defect depends on that source alone. A result's depends on the sources, and on the result
-	// too unless the instruction has 32 bits of input or fewer.
-	hashOwnValue := in.inputBits == 0 || !isResult
+	// A hash of some values decides when a defect strikes. For a source, that is the source itself.
+	// For a result it is the sources and the result. But if the sources fit in the 32-bit hash, they go in alone:
+	// the hash then takes every value once, so the defect is exactly as rare as it is meant to be.
+	hashOwnValue := in.inputBits == manyBits || !isResult
 	for _, k := range []int{8, 12, 16, 20, 24, 28, 32} {
 		// Some input must set the defect off. With 32 bits of input or more, the hash can take any value.
 		// With fewer it takes only some, so k must be small enough that about 2^4 inputs are struck.
-		wideInput := inputBits == 0 || inputBits >= 32
+		wideInput := inputBits == manyBits || inputBits >= 32
 		hasSuchInputs := wideInput || k <= inputBits-4
 		isTooRare := k > rarest || (in.rarest != 0 && k > in.rarest)
 		if hasSuchInputs && !isTooRare {
@@ -87,9 +89,6 @@ func (in instruction) defects(o operand, rarest int, sms []uint32, random *rand.
 	}
 	return all
 }
-
-// isStore reports whether the instruction is a store, which has an address in place 0 and no result.
-func (in instruction) isStore() bool { return in.operands[0].place > 0 }
 
 // stuck holds a bit at value, 0 or 1, in every thread of the SM.
 func stuck(bit int, value uint64) defect {
@@ -130,9 +129,9 @@ func justOnce(class string, bit int, thread uint32, random *rand.Rand) defect {
 	}
 }
 
-// within returns the control of justOnce for a launch of the given length. If the launch would end
+// fittedTo returns the control of justOnce for a launch of the given length. If the launch would end
 // before the result that was drawn, an earlier one is struck.
-func (c control) within(trips uint32) control {
+func (c control) fittedTo(trips uint32) control {
 	resultsBefore := -c.Count
 	resultsBefore %= leastResultsPerTrip * min(trips, onceTrips)
 	c.Count = -resultsBefore

@@ -39,7 +39,7 @@ func (s *saboteur) open() (cudart.Driver, error) {
 	})
 }
 
-// The types below wrap the driver's context and stream, only to reach Load, Launch and Copy.
+// The types below wrap the driver's context and stream, to reach Load, Launch and Copy.
 
 type gpuContext struct {
 	cudart.Context
@@ -107,6 +107,9 @@ func (q stream) Launch(l cudart.Launch) error {
 	return q.Stream.Launch(l)
 }
 
+// warmUpTrips is how many trips a job runs before a defect that strikes once is armed.
+const warmUpTrips = 16
+
 // controlFor counts a launch toward the budget, and says what the defect is to do in it.
 func (s *saboteur) controlFor(launch kernels.Fresh) control {
 	s.mu.Lock()
@@ -125,12 +128,12 @@ func (s *saboteur) controlFor(launch kernels.Fresh) control {
 	if !s.defect.once {
 		return s.defect.control
 	}
-	// A defect that strikes once lets the first launches pass, since a single trip would give it few results to strike.
-	if end < onceTrips {
+	// The first launches are short, since they only measure a trip. A defect that strikes once lets them pass.
+	if end < warmUpTrips {
 		return harmless
 	}
 	s.struckOnce = true
-	return s.defect.control.within(launch.Trips)
+	return s.defect.control.fittedTo(launch.Trips)
 }
 
 func (q stream) Copy(dst, src cudart.Ptr, size uint64) error {
