@@ -133,7 +133,7 @@ func (s *saboteur) controlFor(launch kernels.Fresh) control {
 		return harmless
 	}
 	s.struckOnce = true
-	return s.defect.control.fittedTo(launch.Trips)
+	return s.defect.fittedTo(launch.Trips)
 }
 
 func (q stream) Copy(dst, src cudart.Ptr, size uint64) error {

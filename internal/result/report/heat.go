@@ -26,7 +26,7 @@ type WrongResult struct {
 // ran in that range and the number of wrong results that it had there.
 type HeatBand struct {
 	Step    string  `json:"step"`
-	Detail  string  `json:"detail,omitempty"` // the step's, such as a burn's precision
+	Detail  string  `json:"detail,omitempty"` // only in Series.HeatByDetail
 	FromC   int     `json:"from_c"`
 	Seconds float64 `json:"seconds"`
 	Wrong   int     `json:"wrong_results"`
@@ -43,30 +43,39 @@ const (
 // workload names what ran in the band: "stress.burn (fp16)".
 func (b HeatBand) workload() string { return StepTitle(b.Step, b.Detail) }
 
-// band returns the band of a step that a temperature falls in, and adds it if there is none.
-func (s *Series) band(step *Step, tempC float64) *HeatBand {
-	fromC := int(tempC) / bandC * bandC // a multiple of bandC
-	wanted := HeatBand{Step: step.Name, Detail: step.Detail, FromC: fromC}
-	i, found := slices.BinarySearchFunc(s.Heat, wanted, compareBands)
-	if !found && len(s.Heat) >= maxDetailedBands {
-		wanted.Detail = ""
-		i, found = slices.BinarySearchFunc(s.Heat, wanted, compareBands)
+// addToBand adds a band's time and wrong results to the same band in a sorted list, where it may be new.
+func addToBand(bands []HeatBand, more HeatBand) []HeatBand {
+	i, found := slices.BinarySearchFunc(bands, more, compareBands)
+	if !found && len(bands) >= maxDetailedBands {
+		more.Detail = ""
+		i, found = slices.BinarySearchFunc(bands, more, compareBands)
 	}
 	if !found {
-		s.Heat = slices.Insert(s.Heat, i, wanted)
+		return slices.Insert(bands, i, more)
 	}
-	return &s.Heat[i]
+	bands[i].Seconds = roundToMillisecond(bands[i].Seconds + more.Seconds)
+	bands[i].Wrong += more.Wrong
+	return bands
 }
 
 func compareBands(a, b HeatBand) int {
 	return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Detail, b.Detail), a.FromC-b.FromC)
 }
 
+// addHeat counts the time and the wrong results in more, which a step had at a temperature.
+func (s *Series) addHeat(step *Step, tempC float64, more HeatBand) {
+	more.Step = step.Name
+	more.FromC = int(tempC) / bandC * bandC // a multiple of bandC
+	s.Heat = addToBand(s.Heat, more)
+
+	more.Detail = step.Detail
+	s.HeatByDetail = addToBand(s.HeatByDetail, more)
+}
+
 // addLoad counts the time that a sample stands for into the band of its temperature.
 func (s *Series) addLoad(step *Step, sample event.Sample) {
 	if sample.TempC != nil {
-		b := s.band(step, *sample.TempC)
-		b.Seconds = roundToMillisecond(b.Seconds + sample.SpanS)
+		s.addHeat(step, *sample.TempC, HeatBand{Seconds: roundToMillisecond(sample.SpanS)})
 	}
 }
 
@@ -82,19 +91,19 @@ func (s *Series) addWrong(step *Step, w event.Wrong, atS float64) {
 		})
 	}
 	if w.TempC != nil {
-		s.band(step, *w.TempC).Wrong++
+		s.addHeat(step, *w.TempC, HeatBand{Wrong: 1})
 	}
 }
 
-// bandsThatErred returns the bands of the workloads that had wrong results.
+// thatErred returns the bands of the workloads that had wrong results.
 // The others may not use the faulty unit at all, so their time says nothing of it.
-func (s *Series) bandsThatErred() []HeatBand {
+func thatErred(all []HeatBand) []HeatBand {
 	erred := map[string]bool{}
-	for _, b := range s.Heat {
+	for _, b := range all {
 		erred[b.workload()] = erred[b.workload()] || b.Wrong > 0
 	}
 	var bands []HeatBand
-	for _, b := range s.Heat {
+	for _, b := range all {
 		if erred[b.workload()] {
 			bands = append(bands, b)
 		}
@@ -104,7 +113,18 @@ func (s *Series) bandsThatErred() []HeatBand {
 
 // trimHeat drops the bands of the workloads that had no wrong results. Call it only when the run
 // has ended: until then, any workload may still have one.
-func (s *Series) trimHeat() { s.Heat = s.bandsThatErred() }
+func (s *Series) trimHeat() {
+	s.Heat = thatErred(s.Heat)
+	s.HeatByDetail = thatErred(s.HeatByDetail)
+}
+
+// bandsThatErred returns the bands that are shown and judged. An older report has none by detail.
+func (s *Series) bandsThatErred() []HeatBand {
+	if len(s.HeatByDetail) == 0 {
+		return thatErred(s.Heat)
+	}
+	return thatErred(s.HeatByDetail)
+}
 
 // Bands sums the bands of the workloads that had wrong results, the coolest first.
 func (s *Series) Bands() []HeatBand {

@@ -21,8 +21,16 @@ func TestBurnsOfDifferentPrecisionsHaveBandsOfTheirOwn(t *testing.T) {
 	s.trimHeat()
 
 	want := []HeatBand{{Step: "stress.burn", Detail: "bf16", FromC: 70, Seconds: 1, Wrong: 1}}
-	if !slices.Equal(s.Heat, want) {
-		t.Errorf("got %+v, want %+v", s.Heat, want)
+	if got := s.bandsThatErred(); !slices.Equal(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+
+	wantByName := []HeatBand{
+		{Step: "stress.burn", FromC: 50, Seconds: 1},
+		{Step: "stress.burn", FromC: 70, Seconds: 1, Wrong: 1},
+	}
+	if !slices.Equal(s.Heat, wantByName) {
+		t.Errorf("heat is %+v, want %+v", s.Heat, wantByName)
 	}
 }
 
@@ -32,8 +40,8 @@ func TestManyDetailsMakeFewBandsAndLoseNoTime(t *testing.T) {
 	for i := range details {
 		s.addLoad(&Step{Name: "stress.pulse", Detail: fmt.Sprint(i)}, oneSecondAt(60))
 	}
-	total := sumOfBands(s.Heat...)
-	if len(s.Heat) != maxDetailedBands+1 || total.Seconds != details {
-		t.Errorf("got %d bands, with %v s", len(s.Heat), total.Seconds)
+	total := sumOfBands(s.HeatByDetail...)
+	if len(s.HeatByDetail) != maxDetailedBands+1 || total.Seconds != details {
+		t.Errorf("got %d bands, with %v s", len(s.HeatByDetail), total.Seconds)
 	}
 }

@@ -26,8 +26,10 @@ type Series struct {
 
 	WrongResults []WrongResult `json:"wrong_results,omitempty"` // at most the first maxWrongResults
 	// Heat keeps, once the run has ended, only the workloads that had wrong results.
-	Heat        []HeatBand `json:"heat,omitempty"`
-	FollowsHeat *bool      `json:"follows_heat,omitempty"` // nil if the run cannot tell
+	Heat []HeatBand `json:"heat,omitempty"`
+	// HeatByDetail is Heat again, but it keeps apart the steps whose details differ, such as burns of two precisions.
+	HeatByDetail []HeatBand `json:"heat_by_detail,omitempty"`
+	FollowsHeat  *bool      `json:"follows_heat,omitempty"` // nil if the run cannot tell
 }
 
 // A Line is a sensor, or the rate of the workload that it is named after.
