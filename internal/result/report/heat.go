@@ -36,7 +36,7 @@ const (
 	bandC = 5 // the width of a HeatBand, in degrees
 	// maxWrongResults bounds Series.WrongResults. Further ones are still counted in the bands.
 	maxWrongResults = 100
-	// A script can make any number of details. So past maxDetailedBands, the new details of a step share its bands.
+	// A script can make any number of details. So once a list has maxDetailedBands, a new band in it gets no detail.
 	maxDetailedBands = 1000
 )
 

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // This file works out whether a GPU's wrong results "follow heat": whether they come more often when it is hot.
@@ -18,41 +20,42 @@ const (
 	// and chance must give so uneven a split less than once in oddsAgainst runs.
 	hotterFactor = 3
 	oddsAgainst  = 1000
-	// To say no, the workload's hottest band must start at least enoughRangeC above its coolest.
-	enoughRangeC = 2 * bandC
+	// To say no, the hot side must be more than enoughRiseC hotter on average. And no split may
+	// be worse when hot by so much that chance gives it less than once in oddsForDoubt runs.
+	enoughRiseC  = 1.5 * bandC
+	oddsForDoubt = 20
 )
 
 // heatFinding says whether wrong results follow heat. follows is nil if the run cannot tell.
-// They do if any workload shows that. Failing that, they do not if any workload shows the opposite.
 func (s *Series) heatFinding() (follows *bool, text string) {
 	bands := s.Bands()
 	if len(bands) == 0 {
 		return nil, ""
 	}
-	coolest, hottest := bands[0], bands[len(bands)-1]
-	text = fmt.Sprintf("at %d to %d C, no workload had enough wrong results, and enough time both cool and hot, "+
-		"to tell whether they follow heat", coolest.FromC, hottest.ToC())
+	splits := s.heatSplits()
 
-	bestSurprise := math.Log(oddsAgainst) // a split must beat these odds, and then the best split so far
-	for _, split := range s.heatSplits() {
-		switch {
-		case split.isWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > bestSurprise:
-			bestSurprise = split.surprise()
-			follows = new(true)
-			text = "wrong results follow heat: " + split.String()
-		case !split.isWorseWhenHot() && split.couldHaveShownHeat() && follows == nil:
-			follows = new(false)
-			text = "wrong results do not follow heat: " + split.String()
-		}
+	// The most surprising split comes first, so that it is the one that is quoted.
+	worseWhenHot := slices.DeleteFunc(slices.Clone(splits), func(split heatSplit) bool { return !split.isWorseWhenHot() })
+	slices.SortStableFunc(worseWhenHot, func(a, b heatSplit) int { return cmp.Compare(b.surprise(), a.surprise()) })
+	if i := slices.IndexFunc(worseWhenHot, heatSplit.showsHeat); i >= 0 {
+		return new(true), "wrong results follow heat: " + worseWhenHot[i].String()
 	}
-	return follows, text
+
+	inDoubt := len(worseWhenHot) > 0 && worseWhenHot[0].surprise() > math.Log(oddsForDoubt)
+	if i := slices.IndexFunc(splits, heatSplit.rulesOutHeat); i >= 0 && !inDoubt {
+		return new(false), "wrong results do not follow heat: " + splits[i].String()
+	}
+
+	coolest, hottest := bands[0], bands[len(bands)-1]
+	return nil, fmt.Sprintf("at %d to %d C, no workload had enough wrong results, and enough time both cool and hot, "+
+		"to tell whether they follow heat", coolest.FromC, hottest.ToC())
 }
 
 // A heatSplit divides one workload's time and wrong results into a cool side and a hot side.
 type heatSplit struct {
 	workload  string
-	atC       int // where the hot side begins
-	rangeC    int // from the start of the workload's coolest band to the start of its hottest
+	atC       int     // where the hot side begins
+	riseC     float64 // how much hotter that side is, on average
 	cool, hot HeatBand
 }
 
@@ -73,16 +76,25 @@ func (s *Series) heatSplits() (splits []heatSplit) {
 			split := heatSplit{
 				workload: workload,
 				atC:      bands[i].FromC,
-				rangeC:   bands[len(bands)-1].FromC - bands[0].FromC,
 				cool:     sumOfBands(bands[:i]...),
 				hot:      sumOfBands(bands[i:]...),
 			}
 			if split.cool.Seconds > 0 && split.hot.Seconds > 0 {
+				split.riseC = meanC(bands[i:]) - meanC(bands[:i])
 				splits = append(splits, split)
 			}
 		}
 	}
 	return splits
+}
+
+// meanC averages the bands' temperatures by their time.
+func meanC(bands []HeatBand) float64 {
+	var sum float64
+	for _, b := range bands {
+		sum += float64(b.FromC) * b.Seconds
+	}
+	return sum / sumOfBands(bands...).Seconds
 }
 
 func (b HeatBand) wrongPerSecond() float64 { return float64(b.Wrong) / b.Seconds }
@@ -91,10 +103,15 @@ func (split heatSplit) isWorseWhenHot() bool {
 	return split.hot.wrongPerSecond() > hotterFactor*split.cool.wrongPerSecond()
 }
 
-// couldHaveShownHeat reports whether the split has the range, the wrong results and the hot time to rule heat out.
-func (split heatSplit) couldHaveShownHeat() bool {
+func (split heatSplit) showsHeat() bool {
+	return split.isWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > math.Log(oddsAgainst)
+}
+
+// rulesOutHeat reports whether the hot side is no worse, though it was hot enough and long enough to be so.
+func (split heatSplit) rulesOutHeat() bool {
 	wrongIfHeatMattered := hotterFactor * split.cool.wrongPerSecond() * split.hot.Seconds
-	return split.rangeC >= enoughRangeC && split.cool.Wrong >= enoughWrong && wrongIfHeatMattered >= enoughWrong
+	hasEnoughWrong := split.cool.Wrong >= enoughWrong && wrongIfHeatMattered >= enoughWrong
+	return !split.isWorseWhenHot() && split.riseC > enoughRiseC && hasEnoughWrong
 }
 
 // surprise measures how far each side's share of the wrong results is from its share of the time.

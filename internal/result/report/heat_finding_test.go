@@ -41,6 +41,16 @@ func TestHeatFinding(t *testing.T) {
 			words: "65 to 75 C",
 		},
 		{
+			name:  "a moment in a third band does not widen that",
+			bands: []HeatBand{burn(60, 0.1, 0), burn(65, 300, 30), burn(70, 300, 30)},
+			want:  cannotTell,
+		},
+		{
+			name:  "a few in a short hot spell leave doubt",
+			bands: []HeatBand{burn(40, 600, 5), burn(55, 600, 5), burn(70, 10, 4)},
+			want:  cannotTell,
+		},
+		{
 			name:  "another workload's range does not widen that",
 			bands: []HeatBand{burn(65, 300, 30), burn(70, 300, 30), units(40, 60, 1), units(70, 60, 0)},
 			want:  cannotTell,
@@ -74,7 +84,7 @@ func TestHeatFinding(t *testing.T) {
 			words: "stress.units had 30",
 		},
 	} {
-		follows, text := (&Series{Heat: c.bands}).heatFinding()
+		follows, text := (&Series{HeatByDetail: c.bands}).heatFinding()
 		got := cannotTell
 		if follows != nil {
 			got = map[bool]string{true: yes, false: no}[*follows]

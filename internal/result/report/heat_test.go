@@ -45,3 +45,13 @@ func TestManyDetailsMakeFewBandsAndLoseNoTime(t *testing.T) {
 		t.Errorf("got %d bands, with %v s", len(s.HeatByDetail), total.Seconds)
 	}
 }
+
+func TestAnOlderReportIsJudgedByItsPlainBands(t *testing.T) {
+	s := Series{Heat: []HeatBand{
+		{Step: "stress.burn", FromC: 50, Seconds: 60},
+		{Step: "stress.burn", FromC: 70, Seconds: 60, Wrong: 30},
+	}}
+	if follows, text := s.heatFinding(); follows == nil || !*follows {
+		t.Errorf("got %q", text)
+	}
+}

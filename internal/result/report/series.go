@@ -28,6 +28,7 @@ type Series struct {
 	// Heat keeps, once the run has ended, only the workloads that had wrong results.
 	Heat []HeatBand `json:"heat,omitempty"`
 	// HeatByDetail is Heat again, but it keeps apart the steps whose details differ, such as burns of two precisions.
+	// FollowsHeat is drawn from it. Heat stays for the programs that read it.
 	HeatByDetail []HeatBand `json:"heat_by_detail,omitempty"`
 	FollowsHeat  *bool      `json:"follows_heat,omitempty"` // nil if the run cannot tell
 }
