@@ -22,7 +22,7 @@ const (
 	oddsAgainst  = 1000
 	// To say no, the hot side must be more than enoughRiseC hotter on average. And no split may
 	// be worse when hot by so much that chance gives it less than once in oddsForDoubt runs.
-	enoughRiseC  = 1.5 * bandC
+	enoughRiseC  = bandC + 1 // so that two neighbouring bands are not enough
 	oddsForDoubt = 20
 )
 

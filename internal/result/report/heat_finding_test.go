@@ -46,6 +46,11 @@ func TestHeatFinding(t *testing.T) {
 			want:  cannotTell,
 		},
 		{
+			name:  "three bands are enough",
+			bands: []HeatBand{burn(40, 1, 5), burn(45, 5, 9), burn(50, 3, 8)},
+			want:  no,
+		},
+		{
 			name:  "a few in a short hot spell leave doubt",
 			bands: []HeatBand{burn(40, 600, 5), burn(55, 600, 5), burn(70, 10, 4)},
 			want:  cannotTell,
