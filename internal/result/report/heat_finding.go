@@ -10,7 +10,7 @@ import (
 // This file works out whether a GPU's wrong results "follow heat": whether they come more often when it is hot.
 //
 // Workloads differ both in how hot they run and in how often they meet a defect.
-// So a workload is compared only with itself at another temperature.
+// So a workload is compared only with itself: its time is split at a temperature, into a cool side and a hot side.
 
 // What it takes to say that wrong results follow heat, or that they do not.
 const (
@@ -20,9 +20,9 @@ const (
 	// and chance must give so uneven a split less than once in oddsAgainst runs.
 	hotterFactor = 3
 	oddsAgainst  = 1000
-	// To say no, the hot side must be more than enoughRiseC hotter on average. And no split may
-	// be worse when hot by so much that chance gives it less than once in oddsForDoubt runs.
-	enoughRiseC  = bandC + 1 // so that two neighbouring bands are not enough
+	// To say no, the hot side must be more than enoughRiseC hotter on average.
+	enoughRiseC = bandC + 1 // so that two neighbouring bands are not enough
+	// One suspicious split, in any workload, prevents a no. That is one which chance gives once in oddsForDoubt runs.
 	oddsForDoubt = 20
 )
 
@@ -35,7 +35,8 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 	splits := s.heatSplits()
 
 	// The most surprising split comes first, so that it is the one that is quoted.
-	worseWhenHot := slices.DeleteFunc(slices.Clone(splits), func(split heatSplit) bool { return !split.isWorseWhenHot() })
+	isSteady := func(split heatSplit) bool { return !split.isMuchWorseWhenHot() }
+	worseWhenHot := slices.DeleteFunc(slices.Clone(splits), isSteady)
 	slices.SortStableFunc(worseWhenHot, func(a, b heatSplit) int { return cmp.Compare(b.surprise(), a.surprise()) })
 	if i := slices.IndexFunc(worseWhenHot, heatSplit.showsHeat); i >= 0 {
 		return new(true), "wrong results follow heat: " + worseWhenHot[i].String()
@@ -99,19 +100,20 @@ func meanC(bands []HeatBand) float64 {
 
 func (b HeatBand) wrongPerSecond() float64 { return float64(b.Wrong) / b.Seconds }
 
-func (split heatSplit) isWorseWhenHot() bool {
+func (split heatSplit) isMuchWorseWhenHot() bool {
 	return split.hot.wrongPerSecond() > hotterFactor*split.cool.wrongPerSecond()
 }
 
 func (split heatSplit) showsHeat() bool {
-	return split.isWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > math.Log(oddsAgainst)
+	return split.isMuchWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > math.Log(oddsAgainst)
 }
 
-// rulesOutHeat reports whether the hot side is no worse, though it was hot enough and long enough to be so.
+// rulesOutHeat reports whether the hot side is not much worse, though it was hot enough and long enough to be so.
 func (split heatSplit) rulesOutHeat() bool {
 	wrongIfHeatMattered := hotterFactor * split.cool.wrongPerSecond() * split.hot.Seconds
-	hasEnoughWrong := split.cool.Wrong >= enoughWrong && wrongIfHeatMattered >= enoughWrong
-	return !split.isWorseWhenHot() && split.riseC > enoughRiseC && hasEnoughWrong
+	wasLongEnough := wrongIfHeatMattered >= enoughWrong
+	wasHotEnough := split.riseC > enoughRiseC
+	return !split.isMuchWorseWhenHot() && split.cool.Wrong >= enoughWrong && wasLongEnough && wasHotEnough
 }
 
 // surprise measures how far each side's share of the wrong results is from its share of the time.
