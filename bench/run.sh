@@ -81,12 +81,7 @@ print(",".join(["{%d}" % cpu for cpu in first.cpus]))'
 	output=$(OMP_NUM_THREADS=$threads OMP_PLACES=$places OMP_PROC_BIND=true stream_c.exe)
 	note stream_triad "$(awk '$1 == "Triad:" { print $2 / 1000 }' <<<"$output")"
 fi
-if have nvbandwidth; then
-	# A line "SUM host_to_device_memcpy_ce RATE" gives the figure nvbandwidth_host_to_device_ce.
-	while read -r _ name rate; do
-		note "nvbandwidth_${name/_memcpy/}" "$rate"
-	done < <(nvbandwidth -t {host_to_device,device_to_host}_memcpy_{ce,sm} | grep '^SUM')
-fi
+note_lines < <("$here/host_copies.sh" "$gpush" | highest_of_each)
 if have gpu_burn; then
 	# It looks for its kernel in the working directory.
 	output=$(cd "$(dirname "$(command -v gpu_burn)")" && gpu_burn -tc -stts 1 10)

@@ -6,6 +6,14 @@ The targets are for an H100. A missed one is a warning: it says nothing of the h
 PRECISIONS = ["fp8", "bf16", "fp16", "tf32", "fp32", "fp64"]
 COLLECTIVES = ["all_reduce", "all_gather", "reduce_scatter", "all_to_all"]
 
+# The rows of the copies that host_copies.sh measures, by its names for them.
+HOST_COPIES = {
+    "host_to_device_ce": "host to GPU, engine",
+    "device_to_host_ce": "GPU to host, engine",
+    "host_to_device_sm": "host to GPU, kernel",
+    "device_to_host_sm": "GPU to host, kernel",
+}
+
 # stop.sh sends SIGTERM to a run in each of these phases, and times how soon the GPU is free.
 STOP_CASES = ["start", "compile", "memory", "burn", "units", "programs", "gemm"]
 
@@ -14,8 +22,8 @@ def outside_figures():
     names = ["startup_s", "sim_s", "sim_week_s", "three_second_burn_s"]
     names += [fmt("stop_{}_s", case) for case in STOP_CASES]
     names += ["cuda_memtest_s", "babelstream_copy", "gpu_burn_tflops"]
-    for way in ["host_to_device", "device_to_host"]:
-        names += [fmt("nvbandwidth_{}_{}", way, by) for by in ["ce", "sm"]]
+    for who in ["gpush", "nvbandwidth"]:
+        names += [fmt("{}_{}", who, copy) for copy in HOST_COPIES]
     names += ["torch_" + precision for precision in PRECISIONS]
     names += ["deterministic_step_ms", "agree_step_ms"]
     names += ["openblas_gflops", "stream_triad"]
@@ -150,14 +158,11 @@ def measure_memory(d):
     compare("device copy", "GB/s", copy.copy_gbyte_s, "BabelStream", p.babelstream_copy, at_least = 1)
     return r
 
-def measure_host_copies(d):
-    # nvbandwidth has its own names for the two methods.
-    for method, their_name in {"engine": "ce", "kernel": "sm"}.items():
-        r = bench.host_copy(method = method, devices = [d])[0]
-        to_gpu = getattr(p, "nvbandwidth_host_to_device_" + their_name)
-        from_gpu = getattr(p, "nvbandwidth_device_to_host_" + their_name)
-        compare("host to GPU, " + method, "GB/s", r.to_gpu_gbyte_s, "nvbandwidth", to_gpu, at_least = 0.97)
-        compare("GPU to host, " + method, "GB/s", r.from_gpu_gbyte_s, "nvbandwidth", from_gpu, at_least = 0.97)
+def show_host_copies():
+    for copy, work in HOST_COPIES.items():
+        ours = getattr(p, "gpush_" + copy)
+        theirs = getattr(p, "nvbandwidth_" + copy)
+        compare(work, "GB/s", ours, "nvbandwidth", theirs, at_least = 0.97)
 
 def measure_all_at_once(d, burn_alone, memory_alone):
     """Loads the tensor cores, the memory and the PCIe link at once, and shows each beside its own rate alone."""
@@ -223,7 +228,7 @@ measure_cost_of_watching(d)
 measure_other_burns(d, cublas_tflops)
 measure_programs(d)
 memory = measure_memory(d)
-measure_host_copies(d)
+show_host_copies()
 measure_all_at_once(d, burn, memory)
 measure_unrolled(d, "f32", d.peak().fp32_tflops, at_least = 0.97)
 measure_unrolled(d, "f64", d.peak().fp64_tflops, at_least = 0.9)

@@ -32,7 +32,7 @@ const (
 	pcieCardBurstRoom = 30
 	// smallCardBurstRoom is for a card of up to 150 W. For a T4, both 42 and 25 TFLOP/s are published.
 	smallCardBurstRoom = 40
-	// hostRoom is for copies to and from the host. Sound Hopper cards copy at 37 to 55 GB/s, depending on the host.
+	// hostRoom is for copies to and from the host. Sound Hopper cards copy at 33 to 55 GB/s, depending on the host.
 	// A link with half its lanes or speed gives at most 27 GB/s, which fails even with this room.
 	hostRoom = 40
 	// ringRoom lets NCCL use a ring where the figure is for sums inside the NVSwitches (NVLS).
