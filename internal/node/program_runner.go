@@ -19,12 +19,7 @@ type ProgramRunner struct{ step *step }
 // WithProgramRunner calls f within a step on the GPUs. Only f can tell whether a program's results were right,
 // so it has to end each GPU's result with Conclude.
 func (n *Node) WithProgramRunner(ctx context.Context, p Plan, gpus []*GPU, f func(ProgramRunner)) {
-	s := n.begin(ctx, p, asParts(gpus))
-	defer s.end()
-	stopWatching := s.watch(ctx)
-	defer stopWatching()
-	s.retireIdleWorkers() // The program may need all of the memory, or the only context.
-	f(ProgramRunner{step: s})
+	n.withStep(ctx, p, gpus, func(s *step) { f(ProgramRunner{step: s}) })
 }
 
 // NewResult returns the result in which a GPU's runs are summed up.

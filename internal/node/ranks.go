@@ -44,13 +44,10 @@ type Ranks struct{ step *step }
 // which this node cannot tell by itself, so f has to record the results.
 // The step records only what the watch sees, and the first wrong value.
 func (n *Node) WithRanks(ctx context.Context, p Plan, gpus []*GPU, f func(Ranks)) {
-	s := n.begin(ctx, p, asParts(gpus))
-	defer s.end()
-	stopWatching := s.watch(ctx)
-	defer stopWatching()
-	s.blamedByCaller = true
-	s.retireIdleWorkers()
-	f(Ranks{step: s})
+	n.withStep(ctx, p, gpus, func(s *step) {
+		s.blamedByCaller = true
+		f(Ranks{step: s})
+	})
 }
 
 // Verified notes that a GPU's sums were right.

@@ -152,6 +152,17 @@ func (s *step) noteVerified(g *GPU) {
 	s.event.Verified = append(s.event.Verified, g.Index)
 }
 
+// withStep calls f within a watched step on the GPUs, for a caller that puts on the load and judges it by itself.
+// Idle workers are ended first, since that load may need all of the memory, or the only context.
+func (n *Node) withStep(ctx context.Context, p Plan, gpus []*GPU, f func(*step)) {
+	s := n.begin(ctx, p, asParts(gpus))
+	defer s.end()
+	stopWatching := s.watch(ctx)
+	defer stopWatching()
+	s.retireIdleWorkers()
+	f(s)
+}
+
 // end ends the step's own workers, and tells the report that the step is done.
 func (s *step) end() {
 	s.retireWorkers() // Their contexts would keep memory from the memory test.
