@@ -174,5 +174,10 @@ func (a *Agent) untilNextTick() time.Duration {
 
 // hasPassed reports whether an interval, or else the quiet period, has passed since t. It allows for the ticks' jitter.
 func (a *Agent) hasPassed(interval time.Duration, t time.Time) bool {
-	return a.clock.Now().Sub(t) > min(interval, a.QuietPeriod)-tickInterval/2
+	return a.clock.Now().Sub(t) > a.waitFor(interval)
+}
+
+// waitFor returns how long to wait for an interval to pass. That is half a tick less, and within the quiet period.
+func (a *Agent) waitFor(interval time.Duration) time.Duration {
+	return min(interval, a.QuietPeriod) - tickInterval/2
 }

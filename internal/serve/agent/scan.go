@@ -72,7 +72,7 @@ func (a *Agent) takeScan(result scanResult, now time.Time) {
 
 // scanGap is the time from the start of a scan that took that long to the start of the next.
 func (a *Agent) scanGap(took time.Duration) time.Duration {
-	usual := min(scanInterval, a.QuietPeriod) - tickInterval/2 // as in hasPassed
+	usual := a.waitFor(scanInterval)
 	// A whole fleet's directory may be slow to read. Reading it should take at most 0.2% of the time.
 	const timesAsLong = 500
 	return max(usual, min(timesAsLong*took, recipeInterval))
