@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/base/stats"
 	"gpush/internal/base/units"
 	"gpush/internal/result/catalog"
@@ -37,7 +38,7 @@ func (f *Fleet) baseline() (*fleetBaseline, error) {
 			"and these reports have %d of %d", leastNodes, sound, len(f.Nodes))
 	}
 	b := &fleetBaseline{Baseline: normal.Baseline{Format: normal.Format, Simulated: f.Simulated}}
-	models := groupBy(samplesOf(f.runs, f.Nodes), func(s sample) normal.Card { return s.model })
+	models := lists.GroupBy(samplesOf(f.runs, f.Nodes), func(s sample) normal.Card { return s.model })
 	slices.SortFunc(models, func(a, b []sample) int { return cmp.Compare(titleOfModel(a), titleOfModel(b)) })
 	for _, samples := range models {
 		b.addModel(samples)
@@ -68,12 +69,12 @@ func (b *fleetBaseline) addModel(all []sample) {
 
 	limitW := commonestPowerLimit(all)
 	atLimit := those(all, func(s sample) bool { return s.powerLimitW() == limitW })
-	byFigure := groupBy(atLimit, sample.like)
+	byFigure := lists.GroupBy(atLimit, sample.like)
 	slices.SortFunc(byFigure, func(a, b []sample) int { return a[0].like().compare(b[0].like()) })
 
 	var tooFew []string
 	for _, samples := range byFigure {
-		nodes := groupBy(samples, sample.host)
+		nodes := lists.GroupBy(samples, sample.host)
 		if len(nodes) < leastNodes {
 			tooFew = appendNew(tooFew, samples[0].title())
 			continue

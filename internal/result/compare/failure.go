@@ -3,6 +3,7 @@ package compare
 import (
 	"slices"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/catalog"
 	"gpush/internal/result/event"
 	"gpush/internal/result/report"
@@ -71,7 +72,7 @@ func (r *run) keepFailures(from *report.Report) {
 		test string
 	}
 	keyOf := func(c report.Check) testOfPart { return testOfPart{part: c.Part, test: testOf(c.Name)} }
-	for _, checks := range groupBy(failed, keyOf) {
+	for _, checks := range lists.GroupBy(failed, keyOf) {
 		r.failures = append(r.failures, newFailure(r, from, checks))
 	}
 	for _, ofPart := range r.failuresByPart() {
@@ -110,7 +111,7 @@ func rejection(r *run, from *report.Report) *failure {
 }
 
 func (r *run) failuresByPart() [][]*failure {
-	return groupBy(r.failures, func(f *failure) event.PartID { return f.part })
+	return lists.GroupBy(r.failures, func(f *failure) event.PartID { return f.part })
 }
 
 // hasFailed reports whether the part failed that test in this run, without a waiver.

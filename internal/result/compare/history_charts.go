@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/catalog"
 	"gpush/internal/result/report"
 	"gpush/internal/result/view"
@@ -119,7 +120,7 @@ func appearancesOfEachCard(runs []*run) [][]*gpu {
 	for _, r := range runs {
 		gpus = append(gpus, r.gpus...)
 	}
-	return groupBy(gpus, (*gpu).id)
+	return lists.GroupBy(gpus, (*gpu).id)
 }
 
 // temperatureUnderLoad leaves out the runs that measured no rate, since the card was idle in those.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/catalog"
 	"gpush/internal/result/report"
 	"gpush/internal/result/view"
@@ -110,7 +111,7 @@ type life struct {
 // lives returns the nodes, those with the most failures first.
 func (h *History) lives() []life {
 	var lives []life
-	for _, runs := range groupBy(h.runs, func(r *run) string { return r.Host }) {
+	for _, runs := range lists.GroupBy(h.runs, func(r *run) string { return r.Host }) {
 		failed := those(runs, func(r *run) bool { return r.Verdict == report.Fail })
 		lives = append(lives, life{runs: runs, failed: len(failed)})
 	}

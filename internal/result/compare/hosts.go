@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"gpush/internal/base/hostlist"
+	"gpush/internal/base/lists"
 )
 
 // This file says which host names are one node. A name may gain or lose its domain, or change its
@@ -12,10 +13,10 @@ import (
 // settleHostNames gives all the runs of a node the name that its latest run had.
 // The runs are in the order of time.
 func settleHostNames(runs []*run) {
-	for _, namesakes := range groupBy(runs, func(r *run) string { return hostlist.Short(r.Host) }) {
+	for _, namesakes := range lists.GroupBy(runs, func(r *run) string { return hostlist.Short(r.Host) }) {
 		fullNames := fullNamesOf(namesakes)
 		fullName := func(r *run) string { return fullNames[hostlist.Normal(r.Host)] }
-		for _, ofNode := range groupBy(namesakes, fullName) {
+		for _, ofNode := range lists.GroupBy(namesakes, fullName) {
 			latestName := ofNode[len(ofNode)-1].Host
 			for _, r := range ofNode {
 				r.rename(latestName)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/catalog"
 	"gpush/internal/result/event"
 	"gpush/internal/result/report"
@@ -73,7 +74,7 @@ func joinNetworks(runs []*run) []Network {
 	}
 
 	jobs := []Network{}
-	for _, members := range groupBy(latest, func(r *run) string { return r.network.Job }) {
+	for _, members := range lists.GroupBy(latest, func(r *run) string { return r.network.Job }) {
 		job := *members[0].network
 		job.Reports = len(members)
 		for _, r := range members {

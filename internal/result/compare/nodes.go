@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/base/stats"
 	"gpush/internal/result/event"
 	"gpush/internal/result/report"
@@ -223,7 +224,7 @@ const leastCapPct = 5
 
 func (f *Fleet) markCapped(latest map[string]*run) {
 	usual := usualPowerLimits(f.present)
-	for _, ofNode := range groupBy(f.present, func(g *gpu) string { return g.run.Host }) {
+	for _, ofNode := range lists.GroupBy(f.present, func(g *gpu) string { return g.run.Host }) {
 		r := latest[ofNode[0].run.Host]
 		var low []*gpu
 		for _, g := range ofNode {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unique"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/event"
 	"gpush/internal/result/view"
 )
@@ -79,7 +80,7 @@ func (g *gpu) likeness() likeness {
 func findOutliers(gpus []*gpu) ([]Group, []Outlier) {
 	groups := []Group{}
 	outliers := []Outlier{}
-	for _, like := range groupBy(gpus, (*gpu).likeness) {
+	for _, like := range lists.GroupBy(gpus, (*gpu).likeness) {
 		spreads := spreadsOf(like)
 		groups = append(groups, newGroup(like, spreads))
 		outliers = append(outliers, outliersAmong(like, spreads)...)

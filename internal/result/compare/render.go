@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/report"
 	"gpush/internal/result/store"
 	"gpush/internal/result/view"
@@ -153,7 +154,7 @@ func (f *Fleet) probationTable() table {
 // outlierTable has a row for each GPU, with its worst figure.
 func (f *Fleet) outlierTable() table {
 	t := table{Title: "Outliers", Head: cardHead("Figure", "Value", "Like GPUs", "Below")}
-	for _, ofCard := range groupBy(f.Outliers, func(o Outlier) Card { return o.Card }) {
+	for _, ofCard := range lists.GroupBy(f.Outliers, func(o Outlier) Card { return o.Card }) {
 		worst := ofCard[0]
 		t.add(worst.cells(
 			worstOf(worst.Figure, len(ofCard)),
@@ -207,7 +208,7 @@ func (f *Fleet) oddTable() table {
 
 // where names the GPUs by node: "a GPUs 0-7; b GPU 3".
 func (o Odd) where() string {
-	nodes := groupBy(o.GPUs, func(c Card) string { return c.Host })
+	nodes := lists.GroupBy(o.GPUs, func(c Card) string { return c.Host })
 	var places []string
 	for _, cards := range nodes[:min(len(nodes), maxHosts)] {
 		var indexes []int

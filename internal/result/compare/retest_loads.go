@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/base/units"
 	"gpush/internal/result/catalog"
 	"gpush/internal/result/event"
@@ -152,7 +153,7 @@ func loadsOf(r *report.Report, steps []report.Step, part event.PartID, timeAllWo
 	// Steps gained their details when reports gained their seeds, so a report with no seed has no details.
 	predatesDetails := r.Seed == nil
 	var loads []load
-	for _, calls := range groupBy(steps, report.Step.Title) {
+	for _, calls := range lists.GroupBy(steps, report.Step.Title) {
 		l := load{
 			name:           calls[0].Name,
 			detail:         calls[0].Detail,

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/event"
 	"gpush/internal/result/view"
 )
@@ -49,7 +50,7 @@ func (f *Fleet) csv() ([]byte, error) {
 // firstInEachSlot returns those of a node's GPUs that no earlier one in the list shares a slot with, by index.
 func firstInEachSlot(gpus []*gpu) []*gpu {
 	var first []*gpu
-	for _, inSlot := range groupBy(gpus, (*gpu).slot) {
+	for _, inSlot := range lists.GroupBy(gpus, (*gpu).slot) {
 		first = append(first, inSlot[0])
 	}
 	slices.SortStableFunc(first, func(a, b *gpu) int { return a.Index - b.Index })

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/base/units"
 	"gpush/internal/result/event"
 	"gpush/internal/result/report"
@@ -216,7 +217,7 @@ func (g *gap) includes(earlier *gap) bool {
 // A gap in the run that speaks for its node is left out, since the node's verdict shows it.
 func findUntested(runs []*run, latest map[string]*run) []Untested {
 	untested := []Untested{}
-	for _, ofNode := range groupBy(runs, func(r *run) string { return r.Host }) {
+	for _, ofNode := range lists.GroupBy(runs, func(r *run) string { return r.Host }) {
 		for _, g := range openGaps(ofNode) {
 			if g.run != latest[g.run.Host] {
 				untested = append(untested, g.shown())

@@ -3,6 +3,8 @@ package compare
 import (
 	"cmp"
 	"slices"
+
+	"gpush/internal/base/lists"
 )
 
 // An Odd is a driver, VBIOS or power limit other than the most common one for its model.
@@ -17,7 +19,7 @@ type Odd struct {
 // oddVersions returns what is odd among gpus, by kind, model and version.
 func oddVersions(gpus []*gpu) []Odd {
 	odd := []Odd{}
-	for _, ofModel := range groupBy(gpus, func(g *gpu) string { return g.Name }) {
+	for _, ofModel := range lists.GroupBy(gpus, func(g *gpu) string { return g.Name }) {
 		odd = append(odd, oddAmong(ofModel, "driver", func(g *gpu) string { return g.Driver })...)
 		odd = append(odd, oddAmong(ofModel, "VBIOS", func(g *gpu) string { return g.VBIOS })...)
 		// An odd power limit takes a GPU out of its group, where it would have been an outlier.
@@ -33,7 +35,7 @@ func oddVersions(gpus []*gpu) []Odd {
 // oddAmong returns every version but the usual one, among GPUs of one model.
 // Of versions that are equally common, the highest is taken for the usual one.
 func oddAmong(gpus []*gpu, kind string, versionOf func(*gpu) string) []Odd {
-	groups := groupBy(gpus, versionOf)
+	groups := lists.GroupBy(gpus, versionOf)
 	groups = slices.DeleteFunc(groups, func(group []*gpu) bool { return versionOf(group[0]) == "" })
 	if len(groups) < 2 {
 		return nil

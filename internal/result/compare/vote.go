@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/event"
 	"gpush/internal/result/view"
 )
@@ -106,8 +107,8 @@ func holdVotes(runs []*run) ([]Vote, []Dissent) {
 	}
 	dissentOf := map[ballot]Dissent{}
 	isConfirmed := map[ballot]bool{} // another card gave the same result
-	for _, electorate := range groupBy(ballots, ballot.electorate) {
-		camps := groupBy(electorate, func(b ballot) string { return b.Result })
+	for _, electorate := range lists.GroupBy(ballots, ballot.electorate) {
+		camps := lists.GroupBy(electorate, func(b ballot) string { return b.Result })
 		vote, majority := countVote(electorate, camps)
 		votes = append(votes, vote)
 		for _, camp := range camps {
@@ -147,7 +148,7 @@ func countVote(electorate []ballot, camps [][]ballot) (vote Vote, majority []bal
 	return Vote{
 		Electorate: electorate[0].electorate(),
 		Title:      electorate[0].Title,
-		Nodes:      len(groupBy(electorate, func(b ballot) string { return b.gpu.run.Host })),
+		Nodes:      len(lists.GroupBy(electorate, func(b ballot) string { return b.gpu.run.Host })),
 		GPUs:       len(electorate),
 		Majority:   len(majority),
 	}, majority
@@ -222,7 +223,7 @@ func (f *Fleet) markDissent(latest map[string]*run) {
 		host string
 		kind DissentKind
 	}
-	for _, dissents := range groupBy(f.Dissent, func(d Dissent) group { return group{host: d.Host, kind: d.Kind} }) {
+	for _, dissents := range lists.GroupBy(f.Dissent, func(d Dissent) group { return group{host: d.Host, kind: d.Kind} }) {
 		var gpus []int
 		for _, d := range dissents {
 			gpus = union(gpus, []int{*d.GPU})

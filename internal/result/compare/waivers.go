@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/catalog"
 	"gpush/internal/result/event"
 	"gpush/internal/result/report"
@@ -40,7 +41,7 @@ func (r *run) keepWaived(from *report.Report) {
 	}
 	keyOf := func(c report.Check) checkOfPart { return checkOfPart{part: c.Part, name: c.Name} }
 	waived := those(from.Checks, report.Check.IsWaivedFailure)
-	for _, checks := range groupBy(waived, keyOf) {
+	for _, checks := range lists.GroupBy(waived, keyOf) {
 		// A finding gets the waiver that ends last of those given so far, so the last finding has the longest.
 		waiver := checks[len(checks)-1].Waiver
 		// The first check's evidence describes the failure. It must not repeat the waiver, which has its own columns.
@@ -95,7 +96,7 @@ func (l *ledger) waiversInForce(now time.Time) []Waived {
 	inForce := []Waived{}
 	for _, s := range l.suspects {
 		holds := those(s.holds(), func(h hold) bool { return h.isWaivedAt(now) })
-		for _, covered := range groupBy(holds, func(h hold) *failure { return h.waivedBy }) {
+		for _, covered := range lists.GroupBy(holds, func(h hold) *failure { return h.waivedBy }) {
 			h := covered[0]
 			inForce = append(inForce, Waived{Failure: h.waivedBy.shownAt(h.at), Waiver: *h.waivedBy.waiver})
 		}

@@ -1,10 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
+
+	"gpush/internal/base/lists"
 )
 
 // This file works out whether a GPU's wrong results "follow heat": whether they come more often when it is hot.
@@ -34,15 +35,17 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 	}
 	splits := s.heatSplits()
 
-	// The most surprising split comes first, so that it is the one that is quoted.
-	isSteady := func(split heatSplit) bool { return !split.isMuchWorseWhenHot() }
-	worseWhenHot := slices.DeleteFunc(slices.Clone(splits), isSteady)
-	slices.SortStableFunc(worseWhenHot, func(a, b heatSplit) int { return cmp.Compare(b.surprise(), a.surprise()) })
-	if i := slices.IndexFunc(worseWhenHot, heatSplit.showsHeat); i >= 0 {
-		return new(true), "wrong results follow heat: " + worseWhenHot[i].String()
+	var clearest *heatSplit
+	for _, split := range splits {
+		if split.showsHeat() && (clearest == nil || split.surprise() > clearest.surprise()) {
+			clearest = &split
+		}
+	}
+	if clearest != nil {
+		return new(true), "wrong results follow heat: " + clearest.String()
 	}
 
-	inDoubt := len(worseWhenHot) > 0 && worseWhenHot[0].surprise() > math.Log(oddsForDoubt)
+	inDoubt := slices.ContainsFunc(splits, heatSplit.isSuspicious)
 	if i := slices.IndexFunc(splits, heatSplit.rulesOutHeat); i >= 0 && !inDoubt {
 		return new(false), "wrong results do not follow heat: " + splits[i].String()
 	}
@@ -62,20 +65,11 @@ type heatSplit struct {
 
 // heatSplits splits each workload that had wrong results, at each boundary between its bands.
 func (s *Series) heatSplits() (splits []heatSplit) {
-	var workloads []string
-	bandsOf := map[string][]HeatBand{}
-	for _, b := range s.bandsThatErred() {
-		if bandsOf[b.workload()] == nil {
-			workloads = append(workloads, b.workload())
-		}
-		bandsOf[b.workload()] = append(bandsOf[b.workload()], b)
-	}
-
-	for _, workload := range workloads {
-		bands := bandsOf[workload] // the coolest first
+	// Each workload's bands are in order, the coolest first.
+	for _, bands := range lists.GroupBy(s.bandsThatErred(), HeatBand.workload) {
 		for i := 1; i < len(bands); i++ {
 			split := heatSplit{
-				workload: workload,
+				workload: bands[i].workload(),
 				atC:      bands[i].FromC,
 				cool:     sumOfBands(bands[:i]...),
 				hot:      sumOfBands(bands[i:]...),
@@ -106,6 +100,10 @@ func (split heatSplit) isMuchWorseWhenHot() bool {
 
 func (split heatSplit) showsHeat() bool {
 	return split.isMuchWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > math.Log(oddsAgainst)
+}
+
+func (split heatSplit) isSuspicious() bool {
+	return split.isMuchWorseWhenHot() && split.surprise() > math.Log(oddsForDoubt)
 }
 
 // rulesOutHeat reports whether the hot side is not much worse, though it was hot enough and long enough to be so.
