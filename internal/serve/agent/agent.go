@@ -6,10 +6,14 @@
 //   - The recipe judges the node's present state, and gives the monitor its limits and waivers.
 //   - The reports directory has the failures of tests, which stand until an equal test passes.
 //
-// Two words recur. A reading is one visit to NVML. A look is one round of judging: the monitor or the recipe is given
-// the latest readings, reads the host for itself, and says what it finds.
+// Some words recur:
+//   - A reading is one visit to NVML.
+//   - A look is one round of judging: the monitor is given the latest readings, reads the host for itself, and says
+//     what it finds. A run of the recipe goes into the ledger as a look too.
+//   - A trouble is something that keeps the agent itself from working, such as a directory that it cannot read.
+//   - The agent's memory is what it saves to a file, so that a restart loses nothing.
 //
-// Start at Status, and then at Agent.Run, in this file, which is the one loop that owns all state.
+// Start at Status, in status.go. Then read Agent.Run, in this file, which is the one loop that owns all state.
 //   - look.go decides when the hardware is read, and watch.go has the monitor judge it.
 //   - rerun.go decides when the recipe runs, and recipe.go runs it.
 //   - ledger.go says when a finding clears.
@@ -43,10 +47,11 @@ const (
 	healthInterval    = 2 * time.Minute  // the GPUs' counters and flags; at every look if something is wrong
 	recipeInterval    = 5 * time.Minute  // the recipe; sooner if something has changed or is wrong
 	scanInterval      = 15 * time.Second // the reports directory
-	saveInterval      = 10 * time.Minute // the memory; at once if something has been found
+	saveInterval      = 10 * time.Minute // the agent's memory; at once if something has been found
 )
 
-// patience is how long the loop waits for a chore before it goes on without it, and says so in a trouble.
+// patience is how long a chore may run before a trouble says that it is late.
+// A scan gets longer, since the directory may be large. So does any run of the recipe but the first.
 const patience = 30 * time.Second
 
 // The quiet period's default and its bounds.
@@ -172,12 +177,12 @@ func (a *Agent) untilNextTick() time.Duration {
 	return tickInterval - a.clock.Now().Sub(a.started)%tickInterval
 }
 
-// hasPassed reports whether an interval, or else the quiet period, has passed since t. It allows for the ticks' jitter.
+// hasPassed reports whether the effective interval has passed since t.
 func (a *Agent) hasPassed(interval time.Duration, t time.Time) bool {
-	return a.clock.Now().Sub(t) > a.waitFor(interval)
+	return a.clock.Now().Sub(t) > a.effectiveInterval(interval)
 }
 
-// waitFor returns how long to wait for an interval to pass. That is half a tick less, and within the quiet period.
-func (a *Agent) waitFor(interval time.Duration) time.Duration {
+// effectiveInterval is the shorter of the interval and the quiet period, less half a tick for the ticks' jitter.
+func (a *Agent) effectiveInterval(interval time.Duration) time.Duration {
 	return min(interval, a.QuietPeriod) - tickInterval/2
 }

@@ -9,14 +9,21 @@ import (
 // A chore is work that may hang, such as a recipe or a write to a network file system. It runs beside the agent's
 // loop, which alone calls these methods. It never runs twice at once, so one that hangs holds only one goroutine.
 type chore[T any] struct {
-	began  time.Time
-	due    time.Time // when it is next wanted; the loop sets that
-	result chan T    // nil unless it is under way
+	began   time.Time
+	due     time.Time // when it is next wanted; the loop sets that
+	hurried bool      // it is wanted at once, whatever due says
+	result  chan T    // nil unless it is under way
 }
 
 func (c *chore[T]) isUnderWay() bool { return c.result != nil }
 
-func (c *chore[T]) isDue(now time.Time) bool { return !c.isUnderWay() && !now.Before(c.due) }
+func (c *chore[T]) isDue(now time.Time) bool {
+	isWanted := c.hurried || !now.Before(c.due)
+	return isWanted && !c.isUnderWay()
+}
+
+// hurry makes the chore due until it next starts. A run that is under way does not count, since it began too early.
+func (c *chore[T]) hurry() { c.hurried = true }
 
 // hasTaken reports whether the chore is under way, and has been for that long.
 func (c *chore[T]) hasTaken(d time.Duration, now time.Time) bool {
@@ -28,6 +35,7 @@ func (c *chore[T]) start(clk clock.Clock, wake chan<- struct{}, work func() T) {
 	result := make(chan T, 1)
 	c.result = result
 	c.began = clk.Now()
+	c.hurried = false
 	clk.Go(func() {
 		result <- work()
 		select {

@@ -49,7 +49,7 @@ func (a *Agent) isRecipeDue(now time.Time) bool {
 }
 
 // hurryRecipe has the recipe run after the next look.
-func (a *Agent) hurryRecipe() { a.recipe.due = time.Time{} }
+func (a *Agent) hurryRecipe() { a.recipe.hurry() }
 
 // collectRecipe takes in a run of the recipe that has ended.
 // Its only error is that of a first run which has refused its parameters.

@@ -23,7 +23,7 @@ type saveResult struct {
 // hurrySave has the memory saved now, unless writing fails. Then it is tried once a look.
 func (a *Agent) hurrySave() {
 	if a.files != nil && a.files.saveErr == nil {
-		a.files.save.due = time.Time{}
+		a.files.save.hurry()
 	}
 }
 

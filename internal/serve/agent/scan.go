@@ -18,7 +18,7 @@ type scanResult struct {
 	copyErr error
 }
 
-// scanIfDue takes in a reading of the directory that has ended, and starts the next.
+// scanIfDue takes in a scan of the directory that has ended, and starts the next.
 func (a *Agent) scanIfDue() {
 	f := a.files
 	if f == nil || a.watch == nil { // The failures depend on which cards the node has.
@@ -71,16 +71,19 @@ func (a *Agent) takeScan(result scanResult, now time.Time) {
 }
 
 // scanGap is the time from the start of a scan that took that long to the start of the next.
+// A whole fleet's directory may be slow to read, so a slow scan is followed by a longer gap.
 func (a *Agent) scanGap(took time.Duration) time.Duration {
-	usual := a.waitFor(scanInterval)
-	// A whole fleet's directory may be slow to read. Reading it should take at most 0.2% of the time.
-	const timesAsLong = 500
-	return max(usual, min(timesAsLong*took, recipeInterval))
+	const (
+		timesAsLong = 500 // so that scans take 0.2% of the time
+		longestGap  = 5 * time.Minute
+	)
+	usual := a.effectiveInterval(scanInterval)
+	return max(usual, min(timesAsLong*took, longestGap))
 }
 
 // hurryScan has the directory read now.
 func (a *Agent) hurryScan() {
 	if a.files != nil {
-		a.files.scan.due = time.Time{}
+		a.files.scan.hurry()
 	}
 }
