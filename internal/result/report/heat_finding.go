@@ -13,18 +13,18 @@ import (
 // Workloads differ both in how hot they run and in how often they meet a defect.
 // So a workload is compared only with itself: its time is split at a temperature, into a cool side and a hot side.
 
-// What it takes to say that wrong results follow heat, or that they do not.
+// What it takes to blame heat, or to rule it out.
 const (
-	// enoughWrong is how many wrong results it takes: on the hot side to say yes, or on the cool side to say no.
+	// enoughWrong is the fewest wrong results, seen or expected on one side, from which anything is concluded.
 	enoughWrong = 5
-	// To say yes, wrong results must come more than hotterFactor times as often on the hot side,
-	// and chance must give so uneven a split less than once in oddsAgainst runs.
+	// A split is "much worse when hot" if wrong results come more than hotterFactor times as often on its hot side.
 	hotterFactor = 3
-	oddsAgainst  = 1000
-	// To say no, the hot side must be more than enoughRiseC hotter on average.
-	enoughRiseC = bandC + 1 // so that two neighbouring bands are not enough
-	// One suspicious split, in any workload, prevents a no. That is one which chance gives once in oddsForDoubt runs.
+	// Such a split blames heat if chance gives one so uneven less than once in oddsAgainst runs.
+	oddsAgainst = 1000
+	// It is suspicious if chance gives it less than once in oddsForDoubt runs. Heat is then not ruled out.
 	oddsForDoubt = 20
+	// To rule heat out, the hot side must be more than enoughRiseC hotter on average.
+	enoughRiseC = bandC + 1 // so that two neighbouring bands are not enough
 )
 
 // heatFinding says whether wrong results follow heat. follows is nil if the run cannot tell.
@@ -45,8 +45,10 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 		return new(true), "wrong results follow heat: " + clearest.String()
 	}
 
-	inDoubt := slices.ContainsFunc(splits, heatSplit.isSuspicious)
-	if i := slices.IndexFunc(splits, heatSplit.rulesOutHeat); i >= 0 && !inDoubt {
+	if i := slices.IndexFunc(splits, heatSplit.isSuspicious); i >= 0 {
+		return nil, "wrong results may follow heat, but the evidence is weak: " + splits[i].String()
+	}
+	if i := slices.IndexFunc(splits, heatSplit.rulesOutHeat); i >= 0 {
 		return new(false), "wrong results do not follow heat: " + splits[i].String()
 	}
 

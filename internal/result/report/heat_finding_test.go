@@ -15,6 +15,7 @@ func TestHeatFinding(t *testing.T) {
 	const (
 		yes        = "wrong results follow heat"
 		no         = "wrong results do not follow heat"
+		maybe      = "wrong results may follow heat"
 		cannotTell = "to tell whether they follow heat"
 	)
 	for _, c := range []struct {
@@ -31,7 +32,7 @@ func TestHeatFinding(t *testing.T) {
 		},
 		{name: "at any temperature", bands: []HeatBand{burn(50, 60, 11), burn(70, 120, 25)}, want: no},
 		{name: "only when cold", bands: []HeatBand{burn(50, 60, 40), burn(70, 120, 0)}, want: no},
-		{name: "one wrong result", bands: []HeatBand{burn(50, 600, 0), burn(70, 1, 1)}, want: cannotTell},
+		{name: "one wrong result", bands: []HeatBand{burn(50, 600, 0), burn(70, 1, 1)}, want: maybe},
 		{name: "hardly ever cool", bands: []HeatBand{burn(50, 2, 0), burn(70, 600, 30)}, want: cannotTell},
 		{name: "hardly ever hot", bands: []HeatBand{burn(50, 600, 5), burn(70, 1, 0)}, want: cannotTell},
 		{
@@ -53,7 +54,8 @@ func TestHeatFinding(t *testing.T) {
 		{
 			name:  "a few in a short hot spell leave doubt",
 			bands: []HeatBand{burn(40, 600, 5), burn(55, 600, 5), burn(70, 10, 4)},
-			want:  cannotTell,
+			want:  maybe,
+			words: "stress.burn had 4 in 10s at 70 C or more",
 		},
 		{
 			name:  "another workload's range does not widen that",
@@ -90,12 +92,13 @@ func TestHeatFinding(t *testing.T) {
 		},
 	} {
 		follows, text := (&Series{HeatByDetail: c.bands}).heatFinding()
-		got := cannotTell
-		if follows != nil {
-			got = map[bool]string{true: yes, false: no}[*follows]
+		if !strings.Contains(text, c.want) || !strings.Contains(text, c.words) {
+			t.Errorf("%s: got %q, want %q with %q", c.name, text, c.want, c.words)
 		}
-		if got != c.want || !strings.Contains(text, c.want) || !strings.Contains(text, c.words) {
-			t.Errorf("%s: got %q, in the words %q; want %q, with %q", c.name, got, text, c.want, c.words)
+		isTrue := follows != nil && *follows
+		isFalse := follows != nil && !*follows
+		if isTrue != (c.want == yes) || isFalse != (c.want == no) {
+			t.Errorf("%s: follows is true: %v, and false: %v; want %q", c.name, isTrue, isFalse, c.want)
 		}
 	}
 }
