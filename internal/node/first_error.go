@@ -49,7 +49,7 @@ func (f *follower) reportFirstError(ctx context.Context, b workload.Beat) {
 	if f.subject.among != nil {
 		c.Detail += fmt.Sprintf(", seen on %v", f.subject.GPU)
 	}
-	if f.step.blamedByCaller {
+	if f.step.callerAssignsBlame {
 		c.Status = event.Error // Any node of the job may be the cause, so this is no evidence against this one.
 		f.step.recordInterim(c)
 		return

@@ -167,8 +167,8 @@ func (f *follower) onBeat(ctx context.Context, b workload.Beat) {
 	if b.Wrong > before.Wrong {
 		f.startReports(ctx, before, b)
 	}
-	if f.step.Steady != "" && b.Batches > before.Batches && b.Rate > 0 {
-		f.subject.GPU.noteBatch(f.step.Steady, b.Rate)
+	if f.step.SteadyBurn != "" && b.Batches > before.Batches && b.Rate > 0 {
+		f.subject.GPU.noteBatch(f.step.SteadyBurn, b.Rate)
 	}
 }
 

@@ -23,7 +23,7 @@ func (n *Node) WithProgramRunner(ctx context.Context, p Plan, gpus []*GPU, f fun
 }
 
 // NewResult returns the result in which a GPU's runs are summed up.
-// Its other processes are those that are there now: any later one is taken to be the program's.
+// It records the processes that are on the GPU already. Any that appears later is taken to be the user's program.
 func (p ProgramRunner) NewResult(ctx context.Context, g *GPU) Result {
 	r := newResult([]Part{g.Part()})
 	r.Seed = p.step.Seed
@@ -31,7 +31,8 @@ func (p ProgramRunner) NewResult(ctx context.Context, g *GPU) Result {
 	return r
 }
 
-// Run runs a job on a result's GPU, and adds the sensors' readings to the result. Any goroutine may call it.
+// Run runs a job on a result's GPU, and adds the sensors' readings to the result.
+// Calls for different GPUs may run at the same time.
 // usedGPU says that a new process was seen on the GPU, or else that the GPU was seen to work.
 func (p ProgramRunner) Run(ctx context.Context, r *Result, job trail.Job, round int) (run trail.Run, usedGPU bool) {
 	g := r.GPU
@@ -42,7 +43,7 @@ func (p ProgramRunner) Run(ctx context.Context, r *Result, job trail.Job, round 
 	g.SetUserKernel(true)
 	defer g.SetUserKernel(false)
 	before := g.otherProcesses(ctx)
-	others := r.OtherProcesses
+	recordedOthers := r.OtherProcesses
 
 	running, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -57,7 +58,7 @@ func (p ProgramRunner) Run(ctx context.Context, r *Result, job trail.Job, round 
 	clock.Join(c, noticed)
 
 	r.Seconds += c.Now().Sub(a.started).Seconds()
-	r.OtherProcesses = others // The sampling took the program itself for another process.
+	r.OtherProcesses = recordedOthers // The sampling took the program itself for another process.
 	// The Xids of a program that has faulted or been killed say nothing of the GPU, and come a moment later.
 	// They are read even if ctx has ended, since that is also how a run that takes too long is stopped.
 	if run.Err != nil {

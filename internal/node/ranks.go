@@ -45,7 +45,7 @@ type Ranks struct{ step *step }
 // The step records only what the watch sees, and the first wrong value.
 func (n *Node) WithRanks(ctx context.Context, p Plan, gpus []*GPU, f func(Ranks)) {
 	n.withStep(ctx, p, gpus, func(s *step) {
-		s.blamedByCaller = true
+		s.callerAssignsBlame = true
 		f(Ranks{step: s})
 	})
 }
@@ -121,6 +121,7 @@ func (s *step) sum(
 		if o.err == nil {
 			return
 		}
+		// A rank that was stopped for another's sake says only that, unless it has met a hardware fault of its own.
 		wasStopped := errors.Is(context.Cause(running), errAnotherRank)
 		if wasStopped && workload.Classify(o.err).Blame != workload.Hardware {
 			o.err = errAnotherRank
@@ -134,7 +135,7 @@ func (s *step) sum(
 		return
 	}
 
-	// A communicator that has failed cannot be closed, so its processes are ended instead.
+	// A communicator that has failed or been interrupted cannot be closed, so its processes are ended instead.
 	var workers []*worker.Worker
 	for _, o := range members {
 		if o.worker != nil {

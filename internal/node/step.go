@@ -28,9 +28,9 @@ type Plan struct {
 	Local bool
 	// Optional makes it a skip, and not an error, if the GPU or the node lacks what is needed.
 	Optional bool
-	// Steady, if set, says that the workload is a full-power burn, whose rate the watch expects to stay steady.
-	// It names the burn's precision and kernel.
-	Steady string
+	// SteadyBurn names the precision and kernel of a full-power burn, whose rate the watch expects to stay steady.
+	// It is empty for any other workload.
+	SteadyBurn string
 
 	Seed uint64
 	// Call is the script's call, with its seed, for the command that reruns a failure.
@@ -67,8 +67,8 @@ type step struct {
 	evidence evidence
 
 	firstErrors firstErrors
-	// blamedByCaller says that the step's wrong values may be another node's, so that only its caller can trace them.
-	blamedByCaller bool
+	// callerAssignsBlame says that a wrong value may come from another node, so the caller decides who is at fault.
+	callerAssignsBlame bool
 }
 
 // begin starts a step on these parts, and tells the report.

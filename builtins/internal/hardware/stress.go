@@ -109,7 +109,7 @@ func prepareBurn(c *bind.Call, w *workloadCall) (work[workload.BurnResult], erro
 	}
 	// Only a burn that never rests, and has the GPU to itself, can be expected to hold its rate.
 	if spec.Duty == 1 && !spec.MemoryTraffic {
-		w.Steady = fmt.Sprint(spec.Precision, " on ", spec.Path)
+		w.SteadyBurn = fmt.Sprint(spec.Precision, " on ", spec.Path)
 	}
 	return onAll(c, w, spec)
 }
