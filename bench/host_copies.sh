@@ -9,7 +9,8 @@
 # run.sh keeps the highest value of each.
 set -uo pipefail
 gpush=$1
-export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}
+visible=${CUDA_VISIBLE_DEVICES:-0}
+export CUDA_VISIBLE_DEVICES=${visible%%,*} # only the first, since nvbandwidth adds up all that it sees
 
 code='for method, name in {"engine": "ce", "kernel": "sm"}.items():
     r = bench.host_copy(method = method)[0]
@@ -17,7 +18,8 @@ code='for method, name in {"engine": "ce", "kernel": "sm"}.items():
     print(fmt("gpush_device_to_host_{}={:.2f}", name, r.from_gpu_gbyte_s))'
 
 for _ in 1 2 3 4 5; do
-	"$gpush" -c "$code" 2>/dev/null | grep -E '^gpush_\w+=[0-9.]+$'
+	output=$("$gpush" -c "$code" 2>&1) || echo "$output" >&2
+	grep -E '^gpush_\w+=[0-9.]+$' <<<"$output"
 	if command -v nvbandwidth >/dev/null; then
 		# Its results are in lines such as "SUM host_to_device_memcpy_ce 41.4".
 		nvbandwidth -t {host_to_device,device_to_host}_memcpy_{ce,sm} |

@@ -10,7 +10,8 @@ set -uo pipefail
 gpush=$(realpath "$1")
 ranks=$(realpath "$2")
 here=$(realpath "$(dirname "$0")")
-export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}
+visible=${CUDA_VISIBLE_DEVICES:-0}
+export CUDA_VISIBLE_DEVICES=${visible%%,*} # only the first, since a peer may add up all that it sees
 figures=()
 
 # have PROGRAM succeeds if a peer is installed, and says that it is being run.

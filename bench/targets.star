@@ -14,6 +14,9 @@ HOST_COPIES = {
     "device_to_host_sm": "GPU to host, kernel",
 }
 
+# The jobs that agree_overhead.py times.
+AGREE_JOBS = ["shipped", "llama"]
+
 # stop.sh sends SIGTERM to a run in each of these phases, and times how soon the GPU is free.
 STOP_CASES = ["start", "compile", "memory", "burn", "units", "programs", "gemm"]
 
@@ -25,7 +28,8 @@ def outside_figures():
     for who in ["gpush", "nvbandwidth"]:
         names += [fmt("{}_{}", who, copy) for copy in HOST_COPIES]
     names += ["torch_" + precision for precision in PRECISIONS]
-    names += ["deterministic_step_ms", "agree_step_ms"]
+    for job in AGREE_JOBS:
+        names += [job + "_deterministic_ms", job + "_agree_ms"]
     names += ["openblas_gflops", "stream_triad"]
     names += [fmt("own_all_reduce_{}", ranks) for ranks in [2, 4, 8]]
     for who in ["nccl", "torch"]:
@@ -209,11 +213,14 @@ def measure_host_memory():
 
 def show_agree():
     """Shows how much longer a training step takes under agree, as agree_overhead.py measured it."""
-    compare("a training step under agree", "ms", p.agree_step_ms, "deterministic PyTorch", p.deterministic_step_ms)
+    for job in AGREE_JOBS:
+        agree_ms = getattr(p, job + "_agree_ms")
+        deterministic_ms = getattr(p, job + "_deterministic_ms")
+        compare(fmt("a step of the {} job under agree", job), "ms", agree_ms, "deterministic PyTorch", deterministic_ms)
 
-    # compare() takes only a least ratio as its target, so the greatest gets a row of its own.
-    ratio = p.agree_step_ms / p.deterministic_step_ms if p.agree_step_ms else None
-    row("  that ratio", "", ratio, at_most = 1.15)
+        # compare() takes only a least ratio as its target, so the greatest gets a row of its own.
+        ratio = agree_ms / deterministic_ms if agree_ms else None
+        row(fmt("  that ratio, {}", job), "", ratio, at_most = 1.15)
 
 def show_times_without_a_gpu():
     startup_ms = None if p.startup_s == None else 1000 * p.startup_s
