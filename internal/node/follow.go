@@ -140,6 +140,8 @@ type follower struct {
 
 	mu   sync.Mutex
 	beat workload.Beat // the latest
+	// loadBegan is when the first batch was verified. Until then the worker compiles and allocates, and the GPU idles.
+	loadBegan time.Time
 	// Wrong values are reported in the background. firstReported is closed when reportFirstError has returned,
 	// and latestReported when the latest call of reportWrongValues has. Each is nil until its call has been started.
 	firstReported, latestReported <-chan struct{}
@@ -156,9 +158,13 @@ func (f *follower) onBeat(ctx context.Context, b workload.Beat) {
 	f.mu.Lock()
 	before := f.beat
 	f.beat = b
+	isFirstBatch := b.Batches > 0 && before.Batches == 0
+	if isFirstBatch {
+		f.loadBegan = f.step.node.Clock.Now()
+	}
 	f.mu.Unlock()
 
-	if b.Batches > 0 && before.Batches == 0 && f.step.Loading != nil {
+	if isFirstBatch && f.step.Loading != nil {
 		f.step.Loading()
 	}
 	if f.planted {
@@ -264,10 +270,22 @@ func (f *follower) sample(ctx context.Context, loadHasEnded bool) {
 	}
 	f.sampled = sample.Time
 	f.loaded = beat.Batches > 0
-	f.reportSample(sample, span)
+	f.reportSample(sample, min(span, f.loadTimeAt(sample.Time)))
 	f.reportProgress(beat)
 }
 
+// loadTimeAt returns how long the load had run by t.
+func (f *follower) loadTimeAt(t time.Time) time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.loadBegan.IsZero() {
+		return 0
+	}
+	return max(t.Sub(f.loadBegan), 0)
+}
+
+// reportSample reports a sample that stands for that span of load.
+// An idle start is no part of the span, or the heat finding would take it for cool time without wrong results.
 func (f *follower) reportSample(sample telemetry.Sample, span time.Duration) {
 	f.step.node.Emit(event.Event{Sample: &event.Sample{
 		GPU:            f.subject.GPU.Index,

@@ -120,6 +120,18 @@ func TestWrongResultsKeepTheirConditions(t *testing.T) {
 	}
 }
 
+func TestAnIdleStartIsNotCountedAsCoolTime(t *testing.T) {
+	const contextS = 0.2 // the simulator takes that long to make a CUDA context
+	r := simulate(t, "h100x1 sm-wrong", `stress.burn("4s")`)
+	var countedS float64
+	for _, band := range r.Series[0].Heat {
+		countedS += band.Seconds
+	}
+	if countedS < 3 || countedS > 4-contextS {
+		t.Errorf("of a burn of 4 s, %v s count as load", countedS)
+	}
+}
+
 // The simulator does not look ahead: faults that are yet to come change nothing, whatever their kind.
 func TestALaterFaultChangesNothingBeforeIt(t *testing.T) {
 	t.Parallel()

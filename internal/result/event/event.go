@@ -160,7 +160,7 @@ func (p Program) Running() bool { return p.Status == nil && p.Error == "" }
 type Sample struct {
 	GPU            int      `json:"gpu"`
 	Step           int      `json:"step,omitempty"`   // the ID of the Step
-	SpanS          float64  `json:"span_s,omitempty"` // how many seconds of the step it stands for
+	SpanS          float64  `json:"span_s,omitempty"` // how many seconds of the step's load it stands for
 	PowerW         *float64 `json:"power_w,omitempty"`
 	TempC          *float64 `json:"temp_c,omitempty"`
 	MemoryTempC    *float64 `json:"memory_temp_c,omitempty"`

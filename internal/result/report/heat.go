@@ -72,9 +72,9 @@ func (s *Series) addHeat(step *Step, tempC float64, more HeatBand) {
 	s.HeatByDetail = addToBand(s.HeatByDetail, more)
 }
 
-// addLoad counts the time that a sample stands for into the band of its temperature.
+// addLoad counts the time of load that a sample stands for into the band of its temperature.
 func (s *Series) addLoad(step *Step, sample event.Sample) {
-	if sample.TempC != nil {
+	if sample.TempC != nil && sample.SpanS > 0 {
 		s.addHeat(step, *sample.TempC, HeatBand{Seconds: roundToMillisecond(sample.SpanS)})
 	}
 }

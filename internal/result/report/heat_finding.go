@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gpush/internal/base/lists"
 )
@@ -12,6 +13,11 @@ import (
 //
 // Workloads differ both in how hot they run and in how often they meet a defect.
 // So a workload is compared only with itself: its time is split at a temperature, into a cool side and a hot side.
+
+// steadySteps do the same work from start to end, so only they can be compared with themselves.
+// The others meet a defect at rates that change with the work: each random program or memory pattern has its own,
+// and a pulse meets none while it rests and cools. The units count as steady, since their turns last milliseconds.
+var steadySteps = []string{"stress.burn", "stress.gemm", "stress.units"}
 
 // What it takes to blame heat, or to rule it out.
 const (
@@ -33,7 +39,15 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 	if len(bands) == 0 {
 		return nil, ""
 	}
-	splits := s.heatSplits()
+	erred := s.bandsThatErred()
+	steady := slices.DeleteFunc(slices.Clone(erred), func(b HeatBand) bool {
+		return !slices.Contains(steadySteps, b.Step)
+	})
+	if len(steady) == 0 {
+		return nil, fmt.Sprintf("wrong results came only in %s, where the work varies too much "+
+			"to tell whether they follow heat", stepsOf(erred))
+	}
+	splits := heatSplits(steady)
 
 	var clearest *heatSplit
 	for _, split := range splits {
@@ -53,8 +67,17 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 	}
 
 	coolest, hottest := bands[0], bands[len(bands)-1]
-	return nil, fmt.Sprintf("at %d to %d C, no workload had enough wrong results, and enough time both cool and hot, "+
-		"to tell whether they follow heat", coolest.FromC, hottest.ToC())
+	return nil, fmt.Sprintf("at %d to %d C, no steady workload had enough wrong results, "+
+		"and enough time both cool and hot, to tell whether they follow heat", coolest.FromC, hottest.ToC())
+}
+
+// stepsOf lists the steps of some sorted bands: "stress.memory, stress.programs".
+func stepsOf(bands []HeatBand) string {
+	var steps []string
+	for _, b := range bands {
+		steps = append(steps, b.Step)
+	}
+	return strings.Join(slices.Compact(steps), ", ")
 }
 
 // A heatSplit divides one workload's time and wrong results into a cool side and a hot side.
@@ -65,10 +88,10 @@ type heatSplit struct {
 	cool, hot HeatBand
 }
 
-// heatSplits splits each workload that had wrong results, at each boundary between its bands.
-func (s *Series) heatSplits() (splits []heatSplit) {
+// heatSplits splits each workload at each boundary between its bands.
+func heatSplits(all []HeatBand) (splits []heatSplit) {
 	// Each workload's bands are in order, the coolest first.
-	for _, bands := range lists.GroupBy(s.bandsThatErred(), HeatBand.workload) {
+	for _, bands := range lists.GroupBy(all, HeatBand.workload) {
 		for i := 1; i < len(bands); i++ {
 			split := heatSplit{
 				workload: bands[i].workload(),

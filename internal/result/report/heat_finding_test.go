@@ -12,6 +12,12 @@ func TestHeatFinding(t *testing.T) {
 	units := func(fromC int, seconds float64, wrong int) HeatBand {
 		return HeatBand{Step: "stress.units", FromC: fromC, Seconds: seconds, Wrong: wrong}
 	}
+	programs := func(fromC int, seconds float64, wrong int) HeatBand {
+		return HeatBand{Step: "stress.programs", FromC: fromC, Seconds: seconds, Wrong: wrong}
+	}
+	pulse := func(fromC int, seconds float64, wrong int) HeatBand {
+		return HeatBand{Step: "stress.pulse", FromC: fromC, Seconds: seconds, Wrong: wrong}
+	}
 	const (
 		yes        = "wrong results follow heat"
 		no         = "wrong results do not follow heat"
@@ -89,6 +95,24 @@ func TestHeatFinding(t *testing.T) {
 			bands: []HeatBand{burn(50, 60, 5000), burn(70, 60, 5000), units(50, 60, 0), units(70, 60, 30)},
 			want:  yes,
 			words: "stress.units had 30",
+		},
+		{
+			// These counts are from an H200 with planted defects, which ignore the temperature.
+			name:  "some random programs meet a defect more than others",
+			bands: []HeatBand{programs(45, 5, 57), programs(50, 3, 265)},
+			want:  cannotTell,
+			words: "only in stress.programs",
+		},
+		{
+			name:  "a pulse is cool while it rests",
+			bands: []HeatBand{pulse(45, 60, 0), pulse(65, 60, 500)},
+			want:  cannotTell,
+			words: "only in stress.pulse",
+		},
+		{
+			name:  "random programs do not cast doubt on a steady workload",
+			bands: []HeatBand{burn(50, 60, 11), burn(70, 120, 25), programs(45, 5, 57), programs(50, 3, 265)},
+			want:  no,
 		},
 	} {
 		follows, text := (&Series{HeatByDetail: c.bands}).heatFinding()
