@@ -1,7 +1,7 @@
 """agree_overhead.py prints what the hook of `gpush agree` costs a training step, as parameters for targets.star.
 
-It times the shipped job, and a Hugging Face Llama if transformers is installed. Each runs with deterministic algorithms
-alone, and under the hook. The two take turns in one process, and each figure is the median of its turns.
+It times the job that gpush ships, and a Hugging Face Llama if transformers is installed. Each job runs without the hook
+and with it, in turns, with deterministic algorithms on in both. Each figure is the median of its turns.
 The hook's time includes writing its digests.
 """
 

@@ -134,9 +134,9 @@ type follower struct {
 
 	sampled time.Time // when the last sample was taken
 	loaded  bool      // The load had begun by the last sample.
-	// steady is the last sample, if the load had begun by the sample before it. It goes into the steady means
-	// only if the job is still running at the next sample, which shows that load ran on both sides of it.
-	steady *telemetry.Sample
+	// A sample counts toward the steady means only if load was running at the samples before and after it.
+	// pending holds the last sample until the next one shows that.
+	pending *telemetry.Sample
 
 	mu   sync.Mutex
 	beat workload.Beat // the latest
@@ -257,16 +257,16 @@ func (f *follower) sample(ctx context.Context, loadHasEnded bool) {
 	if loadHasEnded && r.Samples > 0 {
 		return // A sample from after the load is used only if there is no other.
 	}
-	if f.steady != nil {
-		r.addMeans(*f.steady, true)
-		r.addClock(*f.steady)
+	if f.pending != nil {
+		r.addMeans(*f.pending, true)
+		r.addClock(*f.pending)
 	}
 
 	span := sample.Time.Sub(f.sampled)
 	r.add(sample, span)
 	r.DroppedReadings += dropped
 	if f.loaded {
-		f.steady = &sample
+		f.pending = &sample
 	}
 	f.sampled = sample.Time
 	f.loaded = beat.Batches > 0

@@ -36,7 +36,8 @@ const (
 	bandC = 5 // the width of a HeatBand, in degrees
 	// maxWrongResults bounds Series.WrongResults. Further ones are still counted in the bands.
 	maxWrongResults = 100
-	// A script can make any number of details. So once a list has maxDetailedBands, a new band in it gets no detail.
+	// A script can make any number of details. So once a list has maxDetailedBands, a new band is counted
+	// under its step alone.
 	maxDetailedBands = 1000
 )
 

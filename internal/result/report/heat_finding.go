@@ -16,30 +16,31 @@ import (
 
 // steadySteps do the same work from start to end, so only they can be compared with themselves.
 // The others meet a defect at rates that change with the work: each random program or memory pattern has its own,
-// and a pulse meets none while it rests and cools. The units count as steady, since their turns last milliseconds.
+// and a pulse meets none while it rests and cools. stress.units changes kernel many times a second, so its mix is steady.
 var steadySteps = []string{"stress.burn", "stress.gemm", "stress.units"}
 
 // What it takes to blame heat, or to rule it out.
 const (
-	// enoughWrong is the fewest wrong results, seen or expected on one side, from which anything is concluded.
+	// To blame heat, the hot side must have enoughWrong wrong results. To rule it out, the cool side must,
+	// and the hot side must have run long enough to expect as many.
 	enoughWrong = 5
 	// A split is "much worse when hot" if wrong results come more than hotterFactor times as often on its hot side.
+	// A smaller rise may not be heat's doing: a short call has shorter launches, and so more wrong ones a second.
 	hotterFactor = 3
-	// Such a split blames heat if chance gives one so uneven less than once in oddsAgainst runs.
-	oddsAgainst = 1000
-	// It is suspicious if chance gives it less than once in oddsForDoubt runs. Heat is then not ruled out.
-	oddsForDoubt = 20
+	// Such a split blames heat if the chance of its being so uneven is under one in oddsToBlame.
+	oddsToBlame = 1000
+	// It is suspicious if that chance is under one in oddsToSuspect. Heat is then not ruled out.
+	oddsToSuspect = 20
 	// To rule heat out, the hot side must be more than enoughRiseC hotter on average.
 	enoughRiseC = bandC + 1 // so that two neighbouring bands are not enough
 )
 
 // heatFinding says whether wrong results follow heat. follows is nil if the run cannot tell.
 func (s *Series) heatFinding() (follows *bool, text string) {
-	bands := s.Bands()
-	if len(bands) == 0 {
+	erred := s.bandsThatErred()
+	if len(erred) == 0 {
 		return nil, ""
 	}
-	erred := s.bandsThatErred()
 	steady := slices.DeleteFunc(slices.Clone(erred), func(b HeatBand) bool {
 		return !slices.Contains(steadySteps, b.Step)
 	})
@@ -63,21 +64,24 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 		return nil, "wrong results may follow heat, but the evidence is weak: " + splits[i].String()
 	}
 	if i := slices.IndexFunc(splits, heatSplit.rulesOutHeat); i >= 0 {
-		return new(false), "wrong results do not follow heat: " + splits[i].String()
+		return new(false), "wrong results are not much more frequent when hot: " + splits[i].String()
 	}
 
-	coolest, hottest := bands[0], bands[len(bands)-1]
-	return nil, fmt.Sprintf("at %d to %d C, no steady workload had enough wrong results, "+
-		"and enough time both cool and hot, to tell whether they follow heat", coolest.FromC, hottest.ToC())
+	coolest := slices.MinFunc(steady, byTemperature)
+	hottest := slices.MaxFunc(steady, byTemperature)
+	return nil, fmt.Sprintf("at %d to %d C, %s had too few wrong results, or too little time both cool and hot, "+
+		"to tell whether they follow heat", coolest.FromC, hottest.ToC(), stepsOf(steady))
 }
 
-// stepsOf lists the steps of some sorted bands: "stress.memory, stress.programs".
+func byTemperature(a, b HeatBand) int { return a.FromC - b.FromC }
+
+// stepsOf lists the steps of some sorted bands: "stress.memory and stress.programs".
 func stepsOf(bands []HeatBand) string {
 	var steps []string
 	for _, b := range bands {
 		steps = append(steps, b.Step)
 	}
-	return strings.Join(slices.Compact(steps), ", ")
+	return strings.Join(slices.Compact(steps), " and ")
 }
 
 // A heatSplit divides one workload's time and wrong results into a cool side and a hot side.
@@ -124,11 +128,11 @@ func (split heatSplit) isMuchWorseWhenHot() bool {
 }
 
 func (split heatSplit) showsHeat() bool {
-	return split.isMuchWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > math.Log(oddsAgainst)
+	return split.isMuchWorseWhenHot() && split.hot.Wrong >= enoughWrong && split.surprise() > math.Log(oddsToBlame)
 }
 
 func (split heatSplit) isSuspicious() bool {
-	return split.isMuchWorseWhenHot() && split.surprise() > math.Log(oddsForDoubt)
+	return split.isMuchWorseWhenHot() && split.surprise() > math.Log(oddsToSuspect)
 }
 
 // rulesOutHeat reports whether the hot side is not much worse, though it was hot enough and long enough to be so.

@@ -20,7 +20,7 @@ func TestHeatFinding(t *testing.T) {
 	}
 	const (
 		yes        = "wrong results follow heat"
-		no         = "wrong results do not follow heat"
+		no         = "wrong results are not much more frequent when hot"
 		maybe      = "wrong results may follow heat"
 		cannotTell = "to tell whether they follow heat"
 	)
@@ -37,6 +37,7 @@ func TestHeatFinding(t *testing.T) {
 			words: "stress.burn had 12 in 1m at 70 C or more, and 0 in 2m below",
 		},
 		{name: "at any temperature", bands: []HeatBand{burn(50, 60, 11), burn(70, 120, 25)}, want: no},
+		{name: "a little more when hot", bands: []HeatBand{burn(50, 100, 1000), burn(70, 100, 1300)}, want: no},
 		{name: "only when cold", bands: []HeatBand{burn(50, 60, 40), burn(70, 120, 0)}, want: no},
 		{name: "one wrong result", bands: []HeatBand{burn(50, 600, 0), burn(70, 1, 1)}, want: maybe},
 		{name: "hardly ever cool", bands: []HeatBand{burn(50, 2, 0), burn(70, 600, 30)}, want: cannotTell},
@@ -102,6 +103,12 @@ func TestHeatFinding(t *testing.T) {
 			bands: []HeatBand{programs(45, 5, 57), programs(50, 3, 265)},
 			want:  cannotTell,
 			words: "only in stress.programs",
+		},
+		{
+			name:  "random programs do not widen the range",
+			bands: []HeatBand{burn(70, 60, 30), programs(40, 60, 30)},
+			want:  cannotTell,
+			words: "at 70 to 75 C, stress.burn had",
 		},
 		{
 			name:  "a pulse is cool while it rests",

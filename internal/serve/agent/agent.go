@@ -46,7 +46,7 @@ const (
 	lookInterval      = time.Minute      // the monitor's look, which reads the host; the sensors, while NVML is closed
 	healthInterval    = 2 * time.Minute  // the GPUs' counters and flags; at every look if something is wrong
 	recipeInterval    = 5 * time.Minute  // the recipe; sooner if something has changed or is wrong
-	scanInterval      = 15 * time.Second // the reports directory
+	scanInterval      = 15 * time.Second // the reports directory; less often if it is slow to read
 	saveInterval      = 10 * time.Minute // the agent's memory; at once if something has been found
 )
 

@@ -22,7 +22,7 @@ func (c *chore[T]) isDue(now time.Time) bool {
 	return isWanted && !c.isUnderWay()
 }
 
-// hurry makes the chore due until it next starts. A run that is under way does not count, since it began too early.
+// hurry asks for a run as soon as possible. If one is under way, another follows, since it may have missed the change.
 func (c *chore[T]) hurry() { c.hurried = true }
 
 // hasTaken reports whether the chore is under way, and has been for that long.

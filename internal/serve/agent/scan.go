@@ -48,7 +48,7 @@ func (a *Agent) scanIfDue() {
 
 func (a *Agent) takeScan(result scanResult, now time.Time) {
 	f := a.files
-	f.scan.due = f.scan.began.Add(a.scanGap(now.Sub(f.scan.began)))
+	f.scan.due = f.scan.began.Add(a.scanPeriod(now.Sub(f.scan.began)))
 	a.stale = a.stale || !f.hasScanned
 	f.hasScanned = true
 	a.setTrouble(ReadTrouble, result.readErr)
@@ -70,15 +70,15 @@ func (a *Agent) takeScan(result scanResult, now time.Time) {
 	a.setTrouble(WriteTrouble, cmp.Or(f.saveErr, f.copyErr))
 }
 
-// scanGap is the time from the start of a scan that took that long to the start of the next.
-// A whole fleet's directory may be slow to read, so a slow scan is followed by a longer gap.
-func (a *Agent) scanGap(took time.Duration) time.Duration {
+// scanPeriod is the time from the start of a scan that took that long to the start of the next.
+// A whole fleet's directory may be slow to read. Scans aim at 0.2% of the time, but start at least every 5 minutes.
+func (a *Agent) scanPeriod(took time.Duration) time.Duration {
 	const (
-		timesAsLong = 500 // so that scans take 0.2% of the time
-		longestGap  = 5 * time.Minute
+		timesAsLong = 500
+		longest     = 5 * time.Minute
 	)
 	usual := a.effectiveInterval(scanInterval)
-	return max(usual, min(timesAsLong*took, longestGap))
+	return max(usual, min(timesAsLong*took, longest))
 }
 
 // hurryScan has the directory read now.
