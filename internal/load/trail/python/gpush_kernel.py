@@ -32,13 +32,14 @@ def add_word(guard: str, word: str) -> str:
 
 
 def load_vector(n: int) -> str:
+    """Returns the PTX of a thread's nth load. With .cs, the caches drop what it reads before the job's own data."""
     return f"""
     mad.lo.s64 %index{n}, %threads, -{n}, %next;
     setp.ge.s64 %inside{n}, %index{n}, 0;
     mad.lo.s64 %address, %index{n}, {VECTOR_BYTES}, %data;
     mov.u64 %low{n}, 0;
     mov.u64 %high{n}, 0;
-    @%inside{n} ld.global.nc.v2.u64 {{%low{n}, %high{n}}}, [%address];"""
+    @%inside{n} ld.global.cs.v2.u64 {{%low{n}, %high{n}}}, [%address];"""
 
 
 def add_vector(n: int) -> str:
