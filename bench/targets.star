@@ -218,7 +218,7 @@ def show_agree():
         deterministic_ms = getattr(p, job + "_deterministic_ms")
         compare(fmt("a step of the {} job under agree", job), "ms", agree_ms, "deterministic PyTorch", deterministic_ms)
 
-        # compare() takes only a least ratio as its target, so the greatest gets a row of its own.
+        # compare() can check only a minimum. This target is a maximum, so it needs its own row.
         ratio = agree_ms / deterministic_ms if agree_ms else None
         row(fmt("  that ratio, {}", job), "", ratio, at_most = 1.15)
 

@@ -22,10 +22,11 @@ var steadySteps = []string{"stress.burn", "stress.gemm", "stress.units"}
 // What it takes to blame heat, or to rule it out.
 const (
 	// To blame heat, the hot side must have enoughWrong wrong results. To rule it out, the cool side must,
-	// and the hot side must have run long enough to expect as many.
+	// and the hot side must have run long enough to get as many at hotterFactor times the cool side's rate.
 	enoughWrong = 5
 	// A split is "much worse when hot" if wrong results come more than hotterFactor times as often on its hot side.
-	// A smaller rise may not be heat's doing: a short call has shorter launches, and so more wrong ones a second.
+	// A smaller rise may have another cause. Wrong results are counted by kernel launch,
+	// and a short step may launch more kernels a second than a long one.
 	hotterFactor = 3
 	// Such a split blames heat if the chance of its being so uneven is under one in oddsToBlame.
 	oddsToBlame = 1000
