@@ -2,6 +2,7 @@
 package lists
 
 // GroupBy puts items with the same key together. Groups and their items keep the order in which they came.
+// It calls keyOf once for each item, in that order.
 func GroupBy[T any, K comparable](items []T, keyOf func(T) K) [][]T {
 	var groups [][]T
 	positions := map[K]int{}

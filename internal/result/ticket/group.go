@@ -3,6 +3,7 @@ package ticket
 import (
 	"fmt"
 
+	"gpush/internal/base/lists"
 	"gpush/internal/result/event"
 	"gpush/internal/result/report"
 	"gpush/internal/result/view"
@@ -39,22 +40,19 @@ func groupChecks(checks []report.Check) []Group {
 		waiver event.Waiver
 		number int // which of the node's groups of that name, from 1; 0 for any other part
 	}
-	var groups []Group
-	position := map[key]int{}
 	seenOfNode := map[string]int{}
-	for _, c := range checks {
+	keyOf := func(c report.Check) key {
 		k := key{name: c.Name, part: c.Part, waiver: c.WaiverOrZero()}
 		if c.Part == "" {
 			seenOfNode[c.Name]++
 			k.number = min(seenOfNode[c.Name], maxNodeGroups)
 		}
-		i, seen := position[k]
-		if !seen {
-			i = len(groups)
-			position[k] = i
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], c)
+		return k
+	}
+
+	var groups []Group
+	for _, group := range lists.GroupBy(checks, keyOf) {
+		groups = append(groups, group)
 	}
 	return groups
 }
@@ -81,23 +79,26 @@ func Notes(r *report.Report, status event.Status) []Note {
 		}
 	}
 
-	type wording struct{ name, text, action string }
 	var notes []Note
-	position := map[wording]int{}
-	for _, group := range groups {
-		c := group[0]
-		text := view.Join(" ", c.Evidence(), group.More())
-		if c.Peer != nil && status != event.Skip {
-			text = view.Join(": ", fmt.Sprintf("to GPU %d", *c.Peer), text)
+	for _, alike := range lists.GroupBy(groups, Group.wording) {
+		w := alike[0].wording()
+		note := Note{Name: w.name, Text: w.text, Action: w.action}
+		for _, group := range alike {
+			note.Parts = append(note.Parts, group[0].Part)
 		}
-		w := wording{name: c.Name, text: text, action: c.Action}
-		i, seen := position[w]
-		if !seen {
-			i = len(notes)
-			position[w] = i
-			notes = append(notes, Note{Name: c.Name, Text: text, Action: c.Action})
-		}
-		notes[i].Parts = append(notes[i].Parts, c.Part)
+		notes = append(notes, note)
 	}
 	return notes
+}
+
+// A wording is what a Note says, apart from its parts.
+type wording struct{ name, text, action string }
+
+func (g Group) wording() wording {
+	c := g[0]
+	text := view.Join(" ", c.Evidence(), g.More())
+	if c.Peer != nil && c.Status != event.Skip {
+		text = view.Join(": ", fmt.Sprintf("to GPU %d", *c.Peer), text)
+	}
+	return wording{name: c.Name, text: text, action: c.Action}
 }
