@@ -60,7 +60,7 @@ func addToBand(bands []HeatBand, more HeatBand) []HeatBand {
 }
 
 func compareBands(a, b HeatBand) int {
-	return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Detail, b.Detail), a.FromC-b.FromC)
+	return cmp.Or(cmp.Compare(a.Step, b.Step), cmp.Compare(a.Detail, b.Detail), byTemperature(a, b))
 }
 
 // addHeat counts the time and the wrong results in more, which a step had at a temperature.
@@ -135,8 +135,10 @@ func (s *Series) Bands() []HeatBand {
 		sum.FromC = b.FromC
 		sums[b.FromC] = sum
 	}
-	return slices.SortedFunc(maps.Values(sums), func(a, b HeatBand) int { return a.FromC - b.FromC })
+	return slices.SortedFunc(maps.Values(sums), byTemperature)
 }
+
+func byTemperature(a, b HeatBand) int { return a.FromC - b.FromC }
 
 // sumOfBands adds up time and wrong results. The sum has no workload or temperature.
 func sumOfBands(bands ...HeatBand) (sum HeatBand) {

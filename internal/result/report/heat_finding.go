@@ -74,8 +74,6 @@ func (s *Series) heatFinding() (follows *bool, text string) {
 		"to tell whether they follow heat", coolest.FromC, hottest.ToC(), stepsOf(steady))
 }
 
-func byTemperature(a, b HeatBand) int { return a.FromC - b.FromC }
-
 // stepsOf lists the steps of some sorted bands: "stress.memory and stress.programs".
 func stepsOf(bands []HeatBand) string {
 	var steps []string

@@ -6,18 +6,15 @@ import (
 )
 
 func TestHeatFinding(t *testing.T) {
-	burn := func(fromC int, seconds float64, wrong int) HeatBand {
-		return HeatBand{Step: "stress.burn", FromC: fromC, Seconds: seconds, Wrong: wrong}
+	bandOf := func(step string) func(fromC int, seconds float64, wrong int) HeatBand {
+		return func(fromC int, seconds float64, wrong int) HeatBand {
+			return HeatBand{Step: step, FromC: fromC, Seconds: seconds, Wrong: wrong}
+		}
 	}
-	units := func(fromC int, seconds float64, wrong int) HeatBand {
-		return HeatBand{Step: "stress.units", FromC: fromC, Seconds: seconds, Wrong: wrong}
-	}
-	programs := func(fromC int, seconds float64, wrong int) HeatBand {
-		return HeatBand{Step: "stress.programs", FromC: fromC, Seconds: seconds, Wrong: wrong}
-	}
-	pulse := func(fromC int, seconds float64, wrong int) HeatBand {
-		return HeatBand{Step: "stress.pulse", FromC: fromC, Seconds: seconds, Wrong: wrong}
-	}
+	burn := bandOf("stress.burn")
+	units := bandOf("stress.units")
+	programs := bandOf("stress.programs")
+	pulse := bandOf("stress.pulse")
 	const (
 		yes        = "wrong results follow heat"
 		no         = "wrong results are not much more frequent when hot"
