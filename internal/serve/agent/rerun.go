@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"gpush/builtins"
 	"gpush/internal/watch/health"
@@ -27,22 +26,21 @@ func (a *Agent) startRecipeIfDue(ctx context.Context) {
 		}
 		return
 	}
-	if !a.isRecipeDue(now) {
+	if !a.isRecipeDue() {
 		return
 	}
-	a.recipe.due = now.Add(recipeInterval)
 	given := a.readings
 	watched := a.watchMemory()
 	a.recipe.start(a.clock, a.wake, func() *recipeRun { return a.Recipe.run(ctx, a.Hardware, given, watched) })
 }
 
-func (a *Agent) isRecipeDue(now time.Time) bool {
+func (a *Agent) isRecipeDue() bool {
 	if a.recipe.began.IsZero() {
 		return true
 	}
 	// One that had to be stopped is not hurried. If it loops, it would take a whole core for as long as anything fails.
 	wasTooSlow := a.lastRun != nil && errors.Is(a.lastRun.err, errTooSlow)
-	isHurried := a.recipe.isDue(now) && !wasTooSlow
+	isHurried := a.recipe.hurried && !wasTooSlow
 	isWanted := isHurried || a.hasPassed(recipeInterval, a.recipe.began)
 	hasJustLooked := a.lookedAt.After(a.recipe.began) && !a.hasPassed(tickInterval, a.lookedAt)
 	return isWanted && hasJustLooked
